@@ -1,0 +1,1 @@
+"""Data types, geometry, settings and ROS plumbing that the other packages share."""

@@ -1,0 +1,48 @@
+"""A calibrated camera."""
+
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from uav_common.errors import InputError
+
+
+@dataclass(frozen=True)
+class CameraModel:
+    frame: str
+    size_px: tuple[int, int]  # Width, height.
+    matrix: np.ndarray
+    distortion: np.ndarray = field(default_factory=lambda: np.zeros(5))  # OpenCV's order.
+
+    def __post_init__(self) -> None:
+        finite = np.isfinite(self.matrix).all() and np.isfinite(self.distortion).all()
+        if not finite or min(self.matrix[0, 0], self.matrix[1, 1], *self.size_px) <= 0:
+            raise InputError("camera_info holds no calibration; calibrate the camera")
+
+    @classmethod
+    def pinhole(cls, frame: str, size_px: tuple[int, int], horizontal_fov: float) -> "CameraModel":
+        width, height = size_px
+        focal = width / 2 / np.tan(horizontal_fov / 2)
+        matrix = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+        return cls(frame, size_px, matrix)
+
+    @property
+    def focal_px(self) -> float:
+        return float(self.matrix[0, 0])
+
+    @property
+    def horizontal_fov(self) -> float:
+        return float(2 * np.arctan(self.size_px[0] / 2 / self.focal_px))
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """Return the point at a depth of 1 behind each pixel, in the optical frame."""
+        points = cv2.undistortPoints(pixels.reshape(-1, 1, 2), self.matrix, self.distortion)
+        return np.column_stack([points.reshape(-1, 2), np.ones(len(points))])
+
+    def project(self, points: np.ndarray) -> np.ndarray:
+        zero = np.zeros(3)
+        return cv2.projectPoints(points, zero, zero, self.matrix, self.distortion)[0].reshape(-1, 2)
+
+    def contains(self, pixel: np.ndarray) -> bool:
+        return bool(np.all((pixel >= 0) & (pixel < self.size_px)))

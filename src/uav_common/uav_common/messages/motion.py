@@ -1,0 +1,157 @@
+"""Odometry, transforms, predicted paths and setpoints."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.spatial.transform import Rotation
+
+from uav_common.errors import InputError
+from uav_common.geometry import Pose, norm, yaw_rotation
+from uav_common.stamped import (
+    BODY_FRAME,
+    ODOM_FRAME,
+    BodyState,
+    PredictedPath,
+    Setpoint,
+    Track,
+    to_ns,
+    to_seconds,
+)
+from uav_common.wire import Message, header, time_fields, time_ns
+
+PAD_FRAME = "pad"
+Fields = dict[str, Any]
+Link = tuple[str, str, Pose]  # Parent frame, child frame, parent_from_child.
+_UNKNOWN_ROTATION = np.eye(3) * 1e6
+NO_ROTATION = {"w": 1.0}
+
+
+def xyz(vector: np.ndarray) -> Fields:
+    return dict(zip("xyz", vector.tolist(), strict=True))
+
+
+def vector_of(message: Message) -> np.ndarray:
+    return np.array([message.x, message.y, message.z])
+
+
+def _quaternion(rotation: np.ndarray) -> Fields:
+    return dict(zip("xyzw", Rotation.from_matrix(rotation).as_quat().tolist(), strict=True))
+
+
+def _pose_of(position: Message, orientation: Message) -> Pose:
+    quaternion = np.append(vector_of(orientation), orientation.w)
+    if not abs(norm(quaternion) - 1) < 0.1 or not np.isfinite(vector_of(position)).all():
+        raise InputError("a pose holds NaN, or its orientation is not a unit quaternion")
+    return Pose(vector_of(position), Rotation.from_quat(quaternion).as_matrix())
+
+
+def encode_odometry(state: BodyState) -> Fields:
+    pose = {"position": xyz(state.pose.position), "orientation": _quaternion(state.pose.rotation)}
+    # nav_msgs gives the twist in the child frame.
+    twist = {"linear": xyz(state.velocity @ state.pose.rotation), "angular": xyz(state.body_rates)}
+    return {
+        "header": header(state.stamp_ns, ODOM_FRAME),
+        "child_frame_id": state.frame,
+        "pose": {"pose": pose},
+        "twist": {"twist": twist},
+    }
+
+
+def decode_odometry(message: Message) -> BodyState:
+    pose = _pose_of(message.pose.pose.position, message.pose.pose.orientation)
+    twist = message.twist.twist
+    return BodyState(
+        time_ns(message.header.stamp),
+        pose,
+        pose.rotation @ vector_of(twist.linear),
+        vector_of(twist.angular),
+        message.child_frame_id or BODY_FRAME,
+    )
+
+
+def pose_with_covariance(track: Track) -> Fields:
+    return {
+        "pose": {"position": xyz(track.position), "orientation": NO_ROTATION},
+        "covariance": block_diag(track.position_covariance, _UNKNOWN_ROTATION),
+    }
+
+
+def encode_pad_state(stamped: tuple[int, Track]) -> Fields:
+    """The pad's frame keeps odom's axes, because its heading is not estimated."""
+    stamp_ns, track = stamped
+    return {
+        "header": header(stamp_ns, ODOM_FRAME),
+        "child_frame_id": PAD_FRAME,
+        "pose": pose_with_covariance(track),
+        "twist": {
+            "twist": {"linear": xyz(track.velocity)},
+            "covariance": block_diag(track.velocity_covariance, _UNKNOWN_ROTATION),
+        },
+    }
+
+
+def encode_transform(stamped: tuple[int, Link]) -> Fields:
+    stamp_ns, (parent, child, pose) = stamped
+    transform = {"translation": xyz(pose.position), "rotation": _quaternion(pose.rotation)}
+    entry = {"header": header(stamp_ns, parent), "child_frame_id": child, "transform": transform}
+    return {"transforms": [entry]}
+
+
+def decode_transforms(message: Message) -> list[Link]:
+    return [
+        (
+            t.header.frame_id,
+            t.child_frame_id,
+            _pose_of(t.transform.translation, t.transform.rotation),
+        )
+        for t in message.transforms
+    ]
+
+
+def _trajectory(path: PredictedPath, frame: str, rotation: Fields) -> Fields:
+    rows = zip(path.times, path.positions, path.velocities, path.accelerations, strict=True)
+    points = [
+        {
+            "transforms": [{"translation": xyz(position), "rotation": rotation}],
+            "velocities": [{"linear": xyz(velocity)}],
+            "accelerations": [{"linear": xyz(acceleration)}],
+            "time_from_start": time_fields(to_ns(time)),
+        }
+        for time, position, velocity, acceleration in rows
+    ]
+    return {"header": header(path.stamp_ns, ODOM_FRAME), "joint_names": [frame], "points": points}
+
+
+def encode_path(path: PredictedPath) -> Fields:
+    return _trajectory(path, PAD_FRAME, NO_ROTATION)
+
+
+def decode_path(message: Message) -> PredictedPath:
+    points = message.points
+    if not points or not all(p.transforms and p.velocities and p.accelerations for p in points):
+        raise InputError("a trajectory needs points with a transform, velocity and acceleration")
+    columns = [
+        np.array([to_seconds(time_ns(point.time_from_start)) for point in points]),
+        np.array([vector_of(point.transforms[0].translation) for point in points]),
+        np.array([vector_of(point.velocities[0].linear) for point in points]),
+        np.array([vector_of(point.accelerations[0].linear) for point in points]),
+    ]
+    if not all(np.isfinite(column).all() for column in columns):
+        raise InputError("a trajectory holds NaN or infinity")
+    return PredictedPath(time_ns(message.header.stamp), *columns)
+
+
+def encode_setpoint(setpoint: Setpoint) -> Fields:
+    vectors = (setpoint.position, setpoint.velocity, setpoint.acceleration)
+    path = PredictedPath(setpoint.stamp_ns, np.zeros(1), *(vector[None] for vector in vectors))
+    return _trajectory(path, BODY_FRAME, _quaternion(yaw_rotation(setpoint.yaw)))
+
+
+def decode_setpoint(message: Message) -> Setpoint:
+    path = decode_path(message)
+    transform = message.points[0].transforms[0]
+    yaw = _pose_of(transform.translation, transform.rotation).yaw
+    return Setpoint(
+        path.stamp_ns, path.positions[0], path.velocities[0], path.accelerations[0], yaw
+    )

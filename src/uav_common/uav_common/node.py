@@ -1,0 +1,164 @@
+"""What every node shares: parameters from settings, guarded callbacks, and diagnostics."""
+
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import fields
+from importlib import import_module
+from typing import Any, Generic, TypeVar
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from uav_common.errors import InputError, exit_code_of
+from uav_common.interrupts import stop_requested
+from uav_common.messages.status import Level, Status
+from uav_common.settings import Settings, unknown_name
+from uav_common.topics import DIAGNOSTICS, Delivery, Topic
+
+DIAGNOSTICS_PERIOD = 1.0
+S = TypeVar("S", bound=Settings)
+
+
+class Output:
+    """A publisher that takes the stack's own data."""
+
+    def __init__(self, node: Node, topic: Topic) -> None:
+        self._topic = topic
+        self._publisher = node.create_publisher(_message_class(topic), topic.name, _qos(topic, 10))
+
+    @property
+    def subscribed(self) -> bool:
+        return self._publisher.get_subscription_count() > 0
+
+    def publish(self, value: Any) -> None:
+        self._publisher.publish(self._topic.to_bytes(value))
+
+
+class StackNode(Node, Generic[S]):
+    """`live` names the settings that may change while running. The rest are read-only."""
+
+    def __init__(self, name: str, defaults: S, live: tuple[str, ...] = ()) -> None:
+        super().__init__(name)
+        self.settings = self._declare_settings(defaults, live)
+        self.add_on_set_parameters_callback(self._change_settings)
+        self._expected: list[str] = []
+        self._counts: Counter[str] = Counter()
+        self._slowest_callback = 0.0
+        self._problem = ""
+        self._diagnostics = Output(self, DIAGNOSTICS)
+        # A steady clock, so that a node also reports when /clock is what is missing.
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self.create_timer(DIAGNOSTICS_PERIOD, self._publish_diagnostics, clock=steady)
+        self._reported_at = time.monotonic()
+
+    def health(self) -> tuple[Level, str]:
+        """Say how the node's own work is going, given that its inputs arrive."""
+        return Level.OK, "running"
+
+    def subscribe(
+        self, topic: Topic, callback: Callable[[Any], None], queue: int = 10, expected: bool = True
+    ) -> None:
+        """Pass decoded messages to the callback. Diagnostics name an `expected` topic if silent."""
+
+        def receive(data: bytes) -> None:
+            started = time.perf_counter()
+            self._counts[name] += 1
+            try:
+                callback(topic.from_bytes(data))
+            except InputError as error:
+                self._problem = f"{name}: {error}"
+            except Exception as error:  # In flight, no message may kill a node.
+                self._problem = f"{name}: {error!r}"
+                self.get_logger().error(traceback.format_exc(), throttle_duration_sec=5)
+            self._slowest_callback = max(self._slowest_callback, time.perf_counter() - started)
+
+        qos = _qos(topic, queue)
+        if topic.delivery is Delivery.SENSOR and not self.get_parameter("reliable_sensors").value:
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        kind = _message_class(topic)
+        name = self.create_subscription(kind, topic.name, receive, qos, raw=True).topic_name
+        if expected:
+            self._expected.append(name)
+
+    def _declare_settings(self, defaults: S, live: tuple[str, ...]) -> S:
+        meaning = "Never drop sensor messages. For lockstep; it needs reliable publishers."
+        descriptor = ParameterDescriptor(description=meaning, read_only=True)
+        self.declare_parameter("reliable_sensors", False, descriptor)
+        values = {}
+        for entry in fields(defaults):
+            descriptor = ParameterDescriptor(
+                description=entry.metadata["meaning"],
+                read_only=entry.name not in live,
+                dynamic_typing=True,  # So that 5 is as good as 5.0; Settings checks the type.
+            )
+            default = getattr(defaults, entry.name)
+            self.declare_parameter(entry.name, default, descriptor)
+            values[entry.name] = self.get_parameter(entry.name).value
+        # rclpy has no public list of the overrides that nothing declared.
+        for name in self._parameter_overrides:
+            if not self.has_parameter(name) and not name.startswith("qos_overrides"):
+                raise unknown_name("parameter", name, values)
+        return defaults.updated(values)
+
+    def _change_settings(self, parameters: list[Any]) -> SetParametersResult:
+        changes = {p.name: p.value for p in parameters if hasattr(self.settings, p.name)}
+        try:
+            self.settings = self.settings.updated(changes)
+        except InputError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        return SetParametersResult(successful=True)
+
+    def _publish_diagnostics(self) -> None:
+        period = time.monotonic() - self._reported_at
+        if self._problem:
+            level, message = Level.ERROR, self._problem
+        elif silent := [name for name in self._expected if not self._counts[name]]:
+            level, message = Level.WARN, f"no messages on {', '.join(silent)}"
+        else:
+            level, message = self.health()
+        values = {f"{name} Hz": f"{count / period:.1f}" for name, count in self._counts.items()}
+        values["slowest_callback_ms"] = f"{self._slowest_callback * 1000:.1f}"
+        stamp_ns = self.get_clock().now().nanoseconds
+        self._diagnostics.publish(Status(stamp_ns, self.get_name(), level, message, values))
+        self._counts.clear()
+        self._problem, self._slowest_callback, self._reported_at = "", 0.0, time.monotonic()
+
+
+def run_node(make_node: Callable[[], Node], work: Callable[[Any], int] | None = None) -> int:
+    """Spin a node, or pass it to `work`, until Ctrl-C. Return the exit code."""
+
+    def run() -> int:
+        stop_requested.listen()
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        try:
+            return (work or _spin)(make_node())
+        finally:
+            rclpy.shutdown()
+
+    return exit_code_of(run)
+
+
+def _spin(node: Node) -> int:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    while not stop_requested:
+        executor.spin_once(0.2)
+    return 0
+
+
+def _message_class(topic: Topic) -> type:
+    module, _, name = topic.type.rpartition("/")
+    return getattr(import_module(module.replace("/", ".")), name)
+
+
+def _qos(topic: Topic, queue: int) -> QoSProfile:
+    latched = topic.delivery is Delivery.LATCHED
+    durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+    return QoSProfile(depth=queue, durability=durability)

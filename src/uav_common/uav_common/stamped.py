@@ -1,0 +1,95 @@
+"""The stamped data that passes between the parts. Vectors are in `odom` unless they say not."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from uav_common.boxes import Boxes
+from uav_common.geometry import Pose
+
+NS_PER_S = 1_000_000_000
+ODOM_FRAME = "odom"
+BODY_FRAME = "base_link"
+
+
+def to_ns(seconds: float) -> int:
+    return round(seconds * NS_PER_S)
+
+
+def to_seconds(nanoseconds: int) -> float:
+    return nanoseconds / NS_PER_S
+
+
+@dataclass(frozen=True)
+class BodyState:
+    stamp_ns: int
+    pose: Pose
+    velocity: np.ndarray
+    body_rates: np.ndarray  # About the body's own axes.
+    frame: str = BODY_FRAME
+
+    def is_finite(self) -> bool:
+        parts = (self.pose.position, self.pose.rotation, self.velocity, self.body_rates)
+        return all(np.isfinite(part).all() for part in parts)
+
+
+@dataclass(frozen=True)
+class Image:
+    """8-bit BGR colour, or depth as float metres or uint16 millimetres (REP 118)."""
+
+    stamp_ns: int
+    frame: str
+    pixels: np.ndarray
+
+
+@dataclass(frozen=True)
+class Detections:
+    stamp_ns: int
+    frame: str
+    boxes: Boxes
+    classes: tuple[str, ...]
+
+    def of_class(self, name: str) -> Boxes:
+        return self.boxes.select(np.array(self.classes, str)[self.boxes.class_ids] == name)
+
+
+@dataclass(frozen=True)
+class Track:
+    id: int
+    position: np.ndarray
+    velocity: np.ndarray
+    position_covariance: np.ndarray
+    velocity_covariance: np.ndarray
+    side: float
+    score: float
+
+
+@dataclass(frozen=True)
+class PredictedPath:
+    """Where a target will be, at `times` in seconds after its last sighting at `stamp_ns`."""
+
+    stamp_ns: int
+    times: np.ndarray
+    positions: np.ndarray
+    velocities: np.ndarray
+    accelerations: np.ndarray
+
+    def at(self, stamp_ns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return position, velocity and acceleration. Past its end the path runs straight on."""
+        time = to_seconds(stamp_ns - self.stamp_ns)
+        if time >= self.times[-1]:
+            velocity = self.velocities[-1]
+            return self.positions[-1] + velocity * (time - self.times[-1]), velocity, np.zeros(3)
+        row = max(0, int(np.searchsorted(self.times, time, "right")) - 1)
+        dt, acceleration = time - self.times[row], self.accelerations[row]
+        position = self.positions[row] + self.velocities[row] * dt + acceleration * dt**2 / 2
+        return position, self.velocities[row] + acceleration * dt, acceleration
+
+
+@dataclass(frozen=True)
+class Setpoint:
+    stamp_ns: int
+    position: np.ndarray
+    velocity: np.ndarray
+    acceleration: np.ndarray
+    yaw: float

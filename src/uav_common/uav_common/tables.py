@@ -1,0 +1,74 @@
+"""Reading numeric columns from CSV as spreadsheets and people save it."""
+
+import csv
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+
+from uav_common.errors import InputError
+
+MAX_FILE_BYTES = 100_000_000
+MAX_TITLE_LINES = 50
+_SEPARATORS = ",;\t| "
+_HEADING = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]])?", re.DOTALL)
+
+
+def read_columns(path: Path, units: dict[str, str]) -> tuple[np.ndarray, list[int]]:
+    """Return the columns that `units` names, in its order, and each row's line in the file."""
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB")
+    # Only titles and unused columns can hold anything but ASCII.
+    lines = path.read_text("utf-8-sig", errors="replace").split("\n")
+    rows, line_numbers = [], []
+    try:
+        header_line, separator, columns = _find_header(lines, units)
+        reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True)
+        width = max(columns.values()) + 1
+        headings = len(_split(lines[header_line - 1], separator))
+        for cells in reader:
+            if not "".join(cells).strip() or cells[0].startswith("#"):
+                continue
+            line = header_line + reader.line_num
+            if len(cells) < width or "".join(cells[headings:]).strip():
+                raise InputError(f"line {line} has {len(cells)} values for {headings} headings")
+            rows.append([_number(cells[i], name, line, separator) for name, i in columns.items()])
+            line_numbers.append(line)
+    except (InputError, csv.Error) as error:
+        raise InputError(f"{path}: {error}") from None
+    return np.array(rows).reshape(-1, len(units)), line_numbers
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+
+
+def _find_header(lines: list[str], units: dict[str, str]) -> tuple[int, str, dict[str, int]]:
+    for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
+        for separator in _SEPARATORS:
+            cells = _split(line.lower().lstrip("# "), separator)
+            headings = [m.groups() for cell in cells if (m := _HEADING.fullmatch(cell.strip()))]
+            names = [name for name, _ in headings]
+            if not set(units) <= set(names):
+                continue
+            for name, unit in headings:
+                if name in units and names.count(name) > 1:
+                    raise InputError(f"line {number} names column {name} twice")
+                if name in units and unit not in (None, units[name]):
+                    raise InputError(f"line {number}: {name} must be in {units[name]}, not {unit}")
+            return number, separator, {name: names.index(name) for name in units}
+    raise InputError(f"found no header naming {', '.join(units)}; save it as CSV in UTF-8")
+
+
+def _number(cell: str, name: str, line: int, separator: str) -> float:
+    text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    # Locales that write a decimal comma separate with semicolons. Elsewhere 1,234 is ambiguous.
+    if separator == ";" or not re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", text):
+        text = text.replace(",", ".")
+    try:
+        if math.isfinite(value := float(text)):
+            return value
+    except ValueError:
+        pass
+    raise InputError(f"line {line}: {name} is {cell!r}; write a plain number such as 1234.5")

@@ -1,0 +1,79 @@
+"""Every topic of the stack: its name, its standard type and its conversions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from uav_common import wire
+from uav_common.messages import motion, status, vision
+
+
+class Delivery(Enum):
+    RELIABLE = auto()
+    SENSOR = auto()  # Subscribers take best-effort publishers too.
+    LATCHED = auto()
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: str
+    encode: Callable[[Any], motion.Fields]
+    decode: Callable[[wire.Message], Any] = lambda message: message
+    delivery: Delivery = Delivery.RELIABLE
+
+    def to_bytes(self, value: Any) -> bytes:
+        return wire.serialise(self.type, self.encode(value))
+
+    def from_bytes(self, data: bytes) -> Any:
+        return self.decode(wire.deserialise(self.type, data))
+
+
+def _flag(name: str, delivery: Delivery) -> Topic:
+    return Topic(name, "std_msgs/msg/Bool", lambda on: {"data": on}, lambda m: m.data, delivery)
+
+
+_IMAGE = "sensor_msgs/msg/Image"
+_ODOMETRY = "nav_msgs/msg/Odometry"
+_TRAJECTORY = "trajectory_msgs/msg/MultiDOFJointTrajectory"
+_TF = ("tf2_msgs/msg/TFMessage", motion.encode_transform, motion.decode_transforms)
+_STATUS = ("diagnostic_msgs/msg/DiagnosticArray", status.encode_status, status.decode_statuses)
+_SENSOR = Delivery.SENSOR
+
+COLOUR = Topic("camera/color/image_raw", _IMAGE, vision.encode_image, vision.decode_colour, _SENSOR)
+COLOUR_JPEG = Topic(
+    f"{COLOUR.name}/compressed", "sensor_msgs/msg/CompressedImage", vision.encode_jpeg
+)
+DEPTH = Topic("camera/depth/image_raw", _IMAGE, vision.encode_image, vision.decode_depth, _SENSOR)
+CAMERA_INFO = Topic(
+    "camera/color/camera_info",
+    "sensor_msgs/msg/CameraInfo",
+    vision.encode_camera_info,
+    vision.decode_camera_info,
+    _SENSOR,
+)
+ODOMETRY = Topic("odometry", _ODOMETRY, motion.encode_odometry, motion.decode_odometry, _SENSOR)
+ARMED = _flag("armed", Delivery.LATCHED)
+
+DETECTIONS = Topic(
+    "detections",
+    "vision_msgs/msg/Detection2DArray",
+    vision.encode_detections,
+    vision.decode_detections,
+    _SENSOR,
+)
+OVERLAY = Topic("detections/overlay", _IMAGE, vision.encode_image)
+TRACKS = Topic("tracks", "vision_msgs/msg/Detection3DArray", vision.encode_tracks)
+MARKERS = Topic("tracks/markers", "visualization_msgs/msg/MarkerArray", status.encode_lines)
+PAD_STATE = Topic("pad/odometry", _ODOMETRY, motion.encode_pad_state)
+PAD_PATH = Topic("pad/predicted_path", _TRAJECTORY, motion.encode_path, motion.decode_path)
+
+SETPOINT = Topic("setpoint", _TRAJECTORY, motion.encode_setpoint, motion.decode_setpoint)
+ARM_REQUEST = _flag("arm_request", Delivery.RELIABLE)
+MISSION = Topic("mission", *_STATUS)
+
+DIAGNOSTICS = Topic("/diagnostics", *_STATUS)
+TF = Topic("/tf", *_TF)
+TF_STATIC = Topic("/tf_static", *_TF, Delivery.LATCHED)
+CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock", lambda ns: {"clock": wire.time_fields(ns)})
