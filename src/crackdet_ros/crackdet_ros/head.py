@@ -1,0 +1,71 @@
+"""What the network's output channels mean, and how they become boxes.
+
+Each output cell holds, in order: the offset to the nearest box centre in cells (2), then for each
+angle branch the angle, the logit of its sigma, and the log length and width in cells (4 x 4), then
+one heat logit per class.
+"""
+
+import cv2
+import numpy as np
+from scipy.special import expit, logit
+
+from crackdet_ros.angles import BRANCHES, from_branches
+from uav_common.boxes import Boxes
+
+OFFSET = slice(0, 2)
+BRANCH = slice(2, 2 + 4 * BRANCHES)
+HEAT = slice(BRANCH.stop, None)
+ANGLE, SIGMA, LOG_SIZE = 0, 1, slice(2, 4)
+
+# A kept box silences candidates inside itself grown by these factors. Along a crack that leaves
+# neighbours 0.8 lengths apart or more, so they chain without stacking.
+_SUPPRESSED_SIZE_FACTOR = np.array([1.6, 1.0])
+_SUPPRESSED_MARGIN_CELLS = np.array([0.0, 2.0])
+_NEIGHBOUR_ROWS, _NEIGHBOUR_COLUMNS = np.mgrid[-1:2, -1:2].reshape(2, 1, 9)
+
+
+def cell_centres_px(cells: np.ndarray, stride: int) -> np.ndarray:
+    return (cells + 0.5) * stride - 0.5
+
+
+def candidates(output: np.ndarray, stride: int, threshold: float) -> np.ndarray:
+    """Return a row, as in `Boxes.from_rows`, for each cell whose heat passes the threshold."""
+    heat = output[HEAT]
+    class_ids, rows, columns = np.nonzero(heat > logit(threshold))
+
+    # Neighbours vote on the centre, weighted by heat, which halves a single cell's jitter.
+    near_rows = np.clip(rows[:, None] + _NEIGHBOUR_ROWS, 0, heat.shape[1] - 1)
+    near_columns = np.clip(columns[:, None] + _NEIGHBOUR_COLUMNS, 0, heat.shape[2] - 1)
+    weights = expit(heat[class_ids[:, None], near_rows, near_columns]) ** 2
+    votes = np.stack([near_columns, near_rows]) + output[OFFSET][:, near_rows, near_columns]
+    centres = ((votes * weights).sum(axis=2) / weights.sum(axis=1)).T
+
+    # Variance voting: the most certain branch gives the angle and the size.
+    branches = output[BRANCH][:, rows, columns].T.reshape(-1, BRANCHES, 4)
+    winners = branches[:, :, SIGMA].argmin(axis=1)
+    chosen = branches[np.arange(len(winners)), winners]
+    angles, sizes = from_branches(winners, chosen[:, ANGLE], np.exp(chosen[:, LOG_SIZE]) * stride)
+    scores = expit(heat[class_ids, rows, columns])
+    return np.column_stack([cell_centres_px(centres, stride), sizes, angles, scores, class_ids])
+
+
+def suppress(boxes: Boxes, image_shape: tuple[int, ...], stride: int) -> Boxes:
+    """Keep the best boxes, dropping each one whose centre a better box of its class covers.
+
+    A sub-crack's centre can lie anywhere along the crack, so its heat is a ridge and 3x3 peak
+    picking would leave gaps. Painting the covered area keeps the time linear in the box count.
+    """
+    height, width = image_shape[:2]
+    grown_sizes = boxes.sizes_px * _SUPPRESSED_SIZE_FACTOR + _SUPPRESSED_MARGIN_CELLS * stride
+    grown = Boxes(boxes.centres_px, grown_sizes, boxes.angles, boxes.scores, boxes.class_ids)
+    outlines = np.rint(grown.corners_px()).astype(np.int32)
+    pixels = np.clip(np.rint(boxes.centres_px), 0, (width - 1, height - 1)).astype(int).tolist()
+    class_ids = boxes.class_ids.tolist()
+    covered = {class_id: np.zeros((height, width), np.uint8) for class_id in set(class_ids)}
+    kept = []
+    for index in np.argsort(-boxes.scores, kind="stable").tolist():
+        x, y = pixels[index]
+        if not covered[class_ids[index]][y, x]:
+            kept.append(index)
+            cv2.fillConvexPoly(covered[class_ids[index]], outlines[index], (1,))
+    return boxes.select(kept)

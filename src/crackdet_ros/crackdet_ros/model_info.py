@@ -1,0 +1,40 @@
+"""What an exported model says about itself, stored in its ONNX metadata."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from uav_common.errors import InputError
+
+FORMAT_VERSION = 1
+METADATA_KEY = "crackdet"
+
+# Log intensity makes contrast independent of exposure; the offset keeps dark noise small.
+INPUT_OF_GREY = (2 * np.log((np.arange(256) + 16) / 128)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    classes: tuple[str, ...]
+    threshold: float
+    stride: int  # Input pixels per output cell.
+    size_multiple_px: int  # Input sides must be multiples of this.
+    max_side_px: int | None  # Larger images are shrunk to this; None runs at full size.
+
+    def to_metadata(self) -> dict[str, str]:
+        return {METADATA_KEY: json.dumps({"version": FORMAT_VERSION} | asdict(self))}
+
+    @classmethod
+    def from_metadata(cls, metadata: Mapping[str, str], source: str) -> "ModelInfo":
+        try:
+            values = json.loads(metadata[METADATA_KEY])
+            version = values.pop("version")
+            if version == FORMAT_VERSION:
+                return cls(**values | {"classes": tuple(values["classes"])})
+        except (KeyError, TypeError, AttributeError, json.JSONDecodeError):
+            raise InputError(f"{source} was not written by `crackdet export`") from None
+        raise InputError(
+            f"{source} has model format {version} and this release reads {FORMAT_VERSION}; upgrade"
+        )

@@ -1,0 +1,1 @@
+"""Networks, data and training. Only this subpackage imports torch and e2cnn."""

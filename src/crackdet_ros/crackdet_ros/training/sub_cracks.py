@@ -1,0 +1,61 @@
+"""From pixel masks to centre lines, and from centre lines to oriented sub-cracks."""
+
+import cv2
+import numpy as np
+from skimage.morphology import skeletonize
+
+from crackdet_ros.synthetic.cracks import CrackPath
+from uav_common.boxes import Boxes
+
+SUB_CRACK_LENGTH_PX = 20
+_MIN_PATH_PX = 8  # Shorter pieces are spurs of the skeleton, not cracks.
+_STEPS = [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)]
+
+
+def trace_mask(mask: np.ndarray) -> list[CrackPath]:
+    """Walk the mask's skeleton into paths, starting from its loose ends."""
+    skeleton = skeletonize(mask).astype(np.uint8)
+    half_widths = cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, 5)
+    crowding = cv2.boxFilter(skeleton, -1, (3, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
+    ys, xs = np.nonzero(skeleton)
+    order = np.argsort(crowding[ys, xs], kind="stable")
+    starts = list(zip(xs[order].tolist(), ys[order].tolist(), strict=True))
+    unvisited = set(starts)
+    paths = []
+    for start in starts:
+        if start not in unvisited:
+            continue
+        unvisited.remove(start)
+        points = np.array([*_walk(start, unvisited)[::-1], start, *_walk(start, unvisited)])
+        width = 2 * float(np.median(half_widths[points[:, 1], points[:, 0]]))
+        if len(points) >= max(_MIN_PATH_PX, width):
+            paths.append(CrackPath(points.astype(float), width))
+    return paths
+
+
+def _walk(point: tuple[int, int], unvisited: set[tuple[int, int]]) -> list[tuple[int, int]]:
+    walked = []
+    while ahead := [p for x, y in _STEPS if (p := (point[0] + x, point[1] + y)) in unvisited]:
+        point = ahead[0]
+        unvisited.remove(point)
+        walked.append(point)
+    return walked
+
+
+def sliding_boxes(paths: list[CrackPath]) -> Boxes:
+    """Return the sub-crack centred on every pixel of each path, since any cut is as right."""
+    rows = [np.empty((0, 7))]
+    for path in paths:
+        travelled = np.append(0, np.linalg.norm(np.diff(path.points_px, axis=0), axis=1).cumsum())
+        at = np.arange(0, travelled[-1])
+        # Averaging five points along the stretch puts the box through a jagged crack's middle.
+        stretch = at[:, None] + np.linspace(-0.5, 0.5, 5) * SUB_CRACK_LENGTH_PX * 1.15
+        points = np.stack([np.interp(stretch, travelled, axis) for axis in path.points_px.T], -1)
+        centres = (points[:, 1] + 2 * points[:, 2] + points[:, 3]) / 4
+        chords = points[:, 4] - points[:, 0]
+        directions = chords + 0.5 * (points[:, 3] - points[:, 1])
+        lengths = np.clip(np.linalg.norm(chords, axis=1), _MIN_PATH_PX, None)
+        widths = np.minimum(path.width_px + 3, 0.9 * lengths)  # The length stays the long side.
+        angles = np.arctan2(directions[:, 1], directions[:, 0]) % np.pi
+        rows.append(np.column_stack([centres, lengths, widths, angles, at * 0 + 1, at * 0]))
+    return Boxes.from_rows(np.concatenate(rows))

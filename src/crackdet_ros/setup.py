@@ -1,0 +1,16 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="crackdet_ros",
+    version="0.1.0",
+    license="Apache-2.0",
+    packages=find_packages(),
+    package_data={"crackdet_ros": ["py.typed", "weights/*.onnx"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/crackdet_ros"]),
+        ("share/crackdet_ros", ["package.xml"]),
+    ],
+    entry_points={
+        "console_scripts": ["crackdet = crackdet_ros.cli:main", "detector = crackdet_ros.node:main"]
+    },
+)
