@@ -1,0 +1,1 @@
+"""An IMM tracker for a landing pad, fed by RGB-D detections."""

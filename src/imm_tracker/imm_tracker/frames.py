@@ -1,0 +1,117 @@
+"""Pairing detections with the depth image, calibration and camera pose of their own instant."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from imm_tracker.settings import TrackerSettings
+from uav_common.camera import CameraModel
+from uav_common.errors import InputError
+from uav_common.geometry import Pose
+from uav_common.pose_history import PoseHistory
+from uav_common.stamped import Detections, Image, to_ns
+
+DEPTH_MATCH_NS = to_ns(0.015)  # Under half a frame at 30 Hz.
+DEPTH_WAIT_NS = to_ns(0.15)  # After this long the frame is used without depth.
+QUEUE_LENGTH = 15  # Half a second of frames, which is more than any usable detector's delay.
+_MAX_TF_DEPTH = 32
+
+
+@dataclass(frozen=True)
+class Frame:
+    detections: Detections
+    depth: np.ndarray | None
+    camera: CameraModel
+    odom_from_camera: Pose
+    aircraft_velocity: np.ndarray
+
+
+class FramePairer:
+    """Takes its inputs in any order. `problem` says why the latest frame is not fully usable."""
+
+    def __init__(self, settings: TrackerSettings) -> None:
+        self._settings = settings
+        self._parents: dict[str, tuple[str, Pose]] = {}
+        self.camera: CameraModel | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything stamped. Calibration and mounts may be sent only once, so they stay."""
+        self.poses = PoseHistory()
+        self.problem = ""
+        self._depths: deque[Image] = deque(maxlen=QUEUE_LENGTH)
+        self._waiting: deque[Detections] = deque(maxlen=QUEUE_LENGTH)
+        self._paired_ns = 0
+
+    def add_transform(self, parent: str, child: str, parent_from_child: Pose) -> None:
+        self._parents[child] = parent, parent_from_child
+
+    def add_depth(self, depth: Image) -> None:
+        self._depths.append(depth)
+
+    def add_detections(self, detections: Detections) -> None:
+        if detections.stamp_ns <= 0:
+            raise InputError("detections have a zero stamp")
+        newest = self.poses.newest
+        if newest and detections.stamp_ns > newest.stamp_ns + to_ns(1.0):
+            raise InputError("detections are stamped ahead of the odometry; is it the same clock?")
+        self._waiting.append(detections)
+
+    def take_frames(self) -> list[Frame]:
+        """Return the frames that are now complete, oldest first."""
+        frames = []
+        for detections in sorted(self._waiting, key=lambda entry: entry.stamp_ns):
+            if not self._is_ready(detections.stamp_ns):
+                break
+            self._waiting = deque((d for d in self._waiting if d is not detections), QUEUE_LENGTH)
+            try:
+                frames.append(self._pair(detections))
+            except InputError as error:
+                self.problem = str(error)
+        return frames
+
+    def _is_ready(self, stamp_ns: int) -> bool:
+        newest = self.poses.newest
+        if newest is None or newest.stamp_ns < stamp_ns:
+            return False
+        depth_is_in = any(depth.stamp_ns >= stamp_ns - DEPTH_MATCH_NS for depth in self._depths)
+        inputs_are_in = depth_is_in and self.camera is not None
+        return inputs_are_in or newest.stamp_ns - stamp_ns >= DEPTH_WAIT_NS
+
+    def _pair(self, detections: Detections) -> Frame:
+        stamp_ns, camera, newest = detections.stamp_ns, self.camera, self.poses.newest
+        odom_from_body = self.poses.pose_at(stamp_ns)
+        if stamp_ns <= self._paired_ns:
+            raise InputError("dropped a frame whose stamp repeats or runs backwards")
+        if odom_from_body is None or newest is None:
+            raise InputError("no odometry at the image's stamp")
+        if camera is None:
+            raise InputError("no camera_info yet")
+        odom_from_camera = odom_from_body @ self._mount(newest.frame, camera.frame)
+        self._paired_ns = stamp_ns
+        depth, self.problem = self._depth_for(stamp_ns, camera)
+        return Frame(detections, depth, camera, odom_from_camera, newest.velocity)
+
+    def _depth_for(self, stamp_ns: int, camera: CameraModel) -> tuple[np.ndarray | None, str]:
+        depth = min(self._depths, key=lambda d: abs(d.stamp_ns - stamp_ns), default=None)
+        if depth is None or abs(depth.stamp_ns - stamp_ns) > DEPTH_MATCH_NS:
+            return None, "no depth at the image's stamp, so the pad's size gives the range"
+        height, width = depth.pixels.shape
+        same_shape = abs(height * camera.size_px[0] / width - camera.size_px[1]) < 1
+        if depth.frame != camera.frame or not same_shape:
+            return None, "depth is not aligned to colour (RealSense: set align_depth.enable)"
+        return depth.pixels, ""
+
+    def _mount(self, body_frame: str, camera_frame: str) -> Pose:
+        if not self._settings.mount_from_tf:
+            return Pose.from_rpy(*self._settings.camera_mount)
+        frame, frame_from_camera = camera_frame, Pose(np.zeros(3), np.eye(3))
+        for _ in range(_MAX_TF_DEPTH):
+            if frame == body_frame:
+                return frame_from_camera
+            if frame not in self._parents:
+                break
+            frame, parent_from_frame = self._parents[frame]
+            frame_from_camera = parent_from_frame @ frame_from_camera
+        raise InputError(f"/tf_static has no path from {body_frame} to {camera_frame}")

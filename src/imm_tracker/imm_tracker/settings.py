@@ -1,0 +1,19 @@
+"""The tracker's settings."""
+
+from dataclasses import dataclass
+
+from uav_common.pad import PAD_SIDE
+from uav_common.settings import Settings, setting
+
+
+@dataclass(frozen=True)
+class TrackerSettings(Settings):
+    target_class: str = setting("pad", "", "The `class_id` of the detections to track")
+    pad_side: float = setting(PAD_SIDE, "m", "Outer side of the pad", (0.1, 10))
+    mount_from_tf: bool = setting(True, "", "Take the camera mount from `/tf_static`")
+    camera_mount: tuple[float, ...] = setting(
+        (0.0,) * 6, "m, rad", "Otherwise, the optical frame in the body: x, y, z, roll, pitch, yaw"
+    )
+    attitude_sigma: float = setting(0.009, "rad", "Error of the odometry's attitude", (0, 0.2))
+    odometry_drift: float = setting(0.02, "m/√s", "Drift of the odometry's position", (0, 1))
+    lost_after: float = setting(1.5, "s", "Time without a sighting that ends a track", (0.2, 5))

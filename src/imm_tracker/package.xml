@@ -1,0 +1,14 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>imm_tracker</name>
+  <version>0.1.0</version>
+  <description>An IMM tracker for a landing pad, fed by RGB-D detections</description>
+  <maintainer email="maintainers@example.org">The uav-inspection maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>uav_common</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>
