@@ -1,0 +1,22 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="uav_landing",
+    version="0.1.0",
+    license="Apache-2.0",
+    packages=find_packages(),
+    package_data={"uav_landing": ["py.typed", "*.jinja"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/uav_landing"]),
+        ("share/uav_landing", ["package.xml"]),
+        ("share/uav_landing/launch", [str(path) for path in Path().glob("launch/*.py")]),
+        ("share/uav_landing/config", [str(path) for path in Path().glob("config/*.rviz")]),
+        (
+            "share/uav_landing/config/scenarios",
+            [str(path) for path in Path().glob("config/scenarios/*.yaml")],
+        ),
+    ],
+    entry_points={"console_scripts": ["planner = uav_landing.node:main"]},
+)

@@ -1,0 +1,1 @@
+"""Mission, guidance, the one-process pipeline and the flight report."""

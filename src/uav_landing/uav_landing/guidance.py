@@ -1,0 +1,83 @@
+"""From a moving point to setpoints that an unmodified autopilot follows closely."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from uav_common.geometry import GRAVITY, limit_norm, norm, wrap_angle
+from uav_common.stamped import BodyState, Setpoint
+from uav_landing.settings import PlannerSettings
+
+# These add to the autopilot's own gains, which alone let a gust push it 40 cm off a deck.
+POSITION_GAIN = 0.7
+VELOCITY_GAIN = 1.8
+TILT_GAIN = 0.6  # Asks for extra tilt until the airframe has it, which shortens its lag.
+DRAG_TIME_CONSTANT = 0.25  # Shorter passes on more of the odometry's velocity noise.
+
+# Leaning toward the pad swings the camera away from it, so gaps are closed gently.
+MAX_PULL = 0.6
+MAX_PULL_AT_SPEED = 2.5
+YAW_RATE = 1.0
+MIN_HEADING_SPEED = 1.0  # Below this the direction of travel is mostly noise.
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A point in the horizontal plane to stay over, and how fast to climb."""
+
+    position: np.ndarray
+    velocity: np.ndarray
+    acceleration: np.ndarray
+    climb_rate: float
+
+
+class Guidance:
+    def __init__(self, state: BodyState) -> None:
+        self.yaw = state.pose.yaw
+        self._drag = np.zeros(2)
+        self._previous = state
+
+    def observe(self, state: BodyState, dt: float, in_free_flight: bool) -> None:
+        """Estimate the air's push as the acceleration that tilt does not explain."""
+        if in_free_flight and dt > 0:
+            acceleration = (state.velocity - self._previous.velocity) / dt
+            lift = 1 + np.clip(acceleration[2] / GRAVITY, -0.5, 0.5)
+            thrust = lift * (_tilt_acceleration(state) + _tilt_acceleration(self._previous)) / 2
+            self._drag += -np.expm1(-dt / DRAG_TIME_CONSTANT) * (
+                acceleration[:2] - thrust - self._drag
+            )
+        self._previous = state
+
+    def setpoint(
+        self, stamp_ns: int, position: np.ndarray, goal: Goal, dt: float, settings: PlannerSettings
+    ) -> Setpoint:
+        """Return the setpoint for `stamp_ns`, when the aircraft will be at `position`."""
+        state = self._previous
+        gap = goal.position - position[:2]
+        closing_speed = (state.velocity[:2] - goal.velocity) @ gap / max(norm(gap), 1e-6)
+        pull = limit_norm(gap, min(MAX_PULL + 0.8 * max(closing_speed, 0), MAX_PULL_AT_SPEED))
+        velocity = limit_norm(goal.velocity + POSITION_GAIN * pull, settings.max_speed)
+        # The autopilot turns a position error into speed too, so that shares the limit.
+        pull = limit_norm(velocity + pull, settings.max_speed) - velocity
+
+        acceleration = goal.acceleration - self._drag
+        acceleration = acceleration + VELOCITY_GAIN * (velocity - state.velocity[:2])
+        acceleration = acceleration + TILT_GAIN * (acceleration - _tilt_acceleration(state))
+
+        # The image's long side runs fore and aft, where drag tilts the aircraft most.
+        if norm(goal.velocity) > MIN_HEADING_SPEED:
+            turn = wrap_angle(float(np.arctan2(goal.velocity[1], goal.velocity[0])) - self.yaw)
+            self.yaw = wrap_angle(self.yaw + float(np.clip(2 * turn, -YAW_RATE, YAW_RATE)) * dt)
+        return Setpoint(
+            stamp_ns,
+            position + np.append(pull, 0),
+            np.append(velocity, goal.climb_rate),
+            np.append(limit_norm(acceleration, settings.max_acceleration), 0),
+            self.yaw,
+        )
+
+
+def _tilt_acceleration(state: BodyState) -> np.ndarray:
+    """The horizontal part of a thrust that carries the aircraft's weight: g tan(tilt)."""
+    up = state.pose.rotation[:, 2]
+    return GRAVITY * up[:2] / max(up[2], 0.5)

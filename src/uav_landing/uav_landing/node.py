@@ -1,0 +1,65 @@
+"""The planner node."""
+
+import sys
+from functools import partial
+
+from std_srvs.srv import Trigger
+
+from uav_common import topics
+from uav_common.errors import InputError
+from uav_common.messages.status import Level
+from uav_common.node import Output, StackNode, run_node
+from uav_common.stamped import BodyState
+from uav_landing.mission import Order
+from uav_landing.planner import Planner
+from uav_landing.settings import PlannerSettings
+
+
+class PlannerNode(StackNode[PlannerSettings]):
+    def __init__(self) -> None:
+        super().__init__("planner", PlannerSettings(), live=("follow_height", "follow_offset"))
+        self._planner = planner = Planner(self.settings)
+        self._health = Level.OK, ""
+        self._setpoint = Output(self, topics.SETPOINT)
+        self._arm_request = Output(self, topics.ARM_REQUEST)
+        self._mission = Output(self, topics.MISSION)
+        # Odometry comes last, so that what arrived with it is handled before the step.
+        self.subscribe(topics.ARMED, partial(setattr, planner, "armed"), 1, expected=False)
+        self.subscribe(topics.PAD_PATH, partial(setattr, planner, "path"), 1, expected=False)
+        self.subscribe(topics.ODOMETRY, self._step, queue=1)
+        for order in Order:
+            self.create_service(Trigger, order.value, partial(self._obey, order))
+
+    def health(self) -> tuple[Level, str]:
+        return self._health
+
+    def _step(self, state: BodyState) -> None:
+        self._planner.settings = self.settings
+        command = self._planner.step(state)
+        if command.setpoint:
+            self._setpoint.publish(command.setpoint)
+        if command.arm_request is not None:
+            self._arm_request.publish(command.arm_request)
+        status = command.status()
+        self._mission.publish(status)
+        health = Level(status.level), command.describe()
+        if health != self._health:
+            self.get_logger().info(command.describe())
+        self._health = health
+
+    def _obey(self, order: Order, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+        try:
+            self._planner.obey(order)
+        except InputError as refusal:
+            reply.message = str(refusal)
+        else:
+            reply.success = True
+        return reply
+
+
+def main() -> int:
+    return run_node(PlannerNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

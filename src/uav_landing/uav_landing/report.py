@@ -1,0 +1,92 @@
+"""A flight's report: one HTML file that needs no network."""
+
+import io
+from base64 import b64encode
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+import numpy as np
+
+from uav_landing.flight_log import FlightLog
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_AIRCRAFT, _VEHICLE = "#1f62c4", "#e08214"
+_FIGURES = (
+    ("touchdown_error_m", "Touchdown error", 100, "{:.1f} cm"),
+    ("deck_speed_mps", "Deck speed", 1, "{:.1f} m/s"),
+    ("contact_speed_mps", "Contact speed", 1, "{:.2f} m/s"),
+    ("time_to_land_s", "Time to land", 1, "{:.1f} s"),
+    ("real_time_factor", "Real-time factor", 1, "{:.2f}"),
+)
+
+
+def write_report(path: Path, result: dict[str, Any], log: FlightLog) -> None:
+    from matplotlib.figure import Figure  # Half a second that only the end of a flight needs.
+
+    paths, errors = (
+        Figure((4.6, 5.4), layout="constrained"),
+        Figure((6.4, 5.4), layout="constrained"),
+    )
+    _plot_paths(paths, log)
+    _plot_errors(errors, log)
+    source = files("uav_landing").joinpath("report.html.jinja").read_text("utf-8")
+    page = jinja2.Template(source, autoescape=True).render(
+        result=result,
+        figures=[
+            (title, form.format(scale * result[key]))
+            for key, title, scale, form in _FIGURES
+            if result[key] is not None
+        ],
+        phases=log.phases,
+        pictures=[(time, _data_url("image/jpeg", jpeg)) for time, jpeg in log.pictures],
+        paths=_svg_url(paths),
+        errors=_svg_url(errors),
+    )
+    path.write_text(page, "utf-8")
+
+
+def _plot_paths(figure: "Figure", log: FlightLog) -> None:
+    axes = figure.subplots()
+    pad, feet = np.array(log.pad), np.array(log.feet)
+    axes.plot(pad[:, 0], pad[:, 1], color=_VEHICLE, linewidth=5, alpha=0.6, label="vehicle")
+    axes.plot(feet[:, 0], feet[:, 1], color=_AIRCRAFT, linewidth=1.2, label="aircraft")
+    axes.plot(*feet[0, :2], "o", color=_AIRCRAFT, label="start")
+    for time in [time for time, phase, _ in log.phases if phase == "disarm"][:1]:
+        axes.plot(*feet[np.searchsorted(log.times, time), :2], "kX", label="touchdown")
+    axes.set(xlabel="east (m)", ylabel="north (m)", title="Paths from above")
+    axes.set_aspect("equal", "datalim")
+    axes.legend()
+
+
+def _plot_errors(figure: "Figure", log: FlightLog) -> None:
+    height, offset, tracking = figure.subplots(3, sharex=True)
+    apart = np.array(log.feet) - log.pad
+    height.plot(log.times, apart[:, 2], color=_AIRCRAFT)
+    height.set(ylabel="height over\nthe deck (m)", title="Errors over time")
+    offset.plot(log.times, 100 * np.hypot(apart[:, 0], apart[:, 1]), color=_AIRCRAFT)
+    offset.set(ylabel="off the pad's\ncentre (cm)")
+    if log.sightings:
+        times = list(log.sightings)
+        truth = np.array(log.pad_in_odom)[np.searchsorted(log.times, times)]
+        misses = np.linalg.norm(list(log.sightings.values()) - truth, axis=1)
+        tracking.plot(times, 100 * misses, ".", color=_VEHICLE, markersize=3)
+    tracking.set(ylabel="tracker's\nerror (cm)", xlabel="time (s)")
+    for axes in (height, offset, tracking):
+        axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))
+        axes.grid(axis="y", alpha=0.3)
+        for time, _, _ in log.phases:
+            axes.axvline(time, color="grey", linewidth=0.6, linestyle=":")
+
+
+def _svg_url(figure: "Figure") -> str:
+    svg = io.BytesIO()
+    figure.savefig(svg, format="svg")
+    return _data_url("image/svg+xml", svg.getvalue())
+
+
+def _data_url(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{b64encode(data).decode()}"
