@@ -1,0 +1,68 @@
+"""Fly the detector, tracker and planner against the simulator, then shut down."""
+
+import time
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+from launch_ros.actions import Node
+
+from uav_common.share import shared_folder
+from uav_sim import composition
+from uav_sim.isolation import isolate_gazebo, isolate_ros
+from uav_sim.trial import SENSORS, Trial
+
+
+def generate_launch_description():
+    switch = {"default_value": "false", "choices": ["true", "false", "True", "False"]}
+    arguments = [
+        ("scenario", Trial.name, "A shipped scenario's name, or a YAML file"),
+        ("out", time.strftime("runs/sim-%Y%m%d-%H%M%S"), "A new or empty folder for the results"),
+        ("seed", str(Trial.seed), "Sets the route, wind, start and all noise"),
+        ("speed", "", "The vehicle's speed in m/s, if not the scenario's"),
+        ("route", "", "A CSV of t, x and y to drive as recorded"),
+        ("sensors", Trial.sensors, " or ".join(SENSORS)),
+        ("settings", "", "A YAML file of changes to the stack's settings"),
+    ]
+    return LaunchDescription(
+        [
+            *(DeclareLaunchArgument(n, default_value=d, description=t) for n, d, t in arguments),
+            DeclareLaunchArgument("gui", description="Open Gazebo's window", **switch),
+            DeclareLaunchArgument("rviz", description="Open RViz", **switch),
+            OpaqueFunction(function=start_nodes),
+        ]
+    )
+
+
+def start_nodes(context):
+    given = context.launch_configurations
+    gui, rviz = (given[name].lower() == "true" for name in ("gui", "rviz"))
+    options = {
+        key: given[key] for key in ("out", "seed", "speed", "route", "sensors") if given[key]
+    }
+    trial = Trial(name=given["scenario"], gui=gui, real_time=gui or rviz).updated(options)
+    parameters = composition.write_parameters(trial, composition.prepare(trial, given["settings"]))
+    isolate_gazebo()
+    print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}")
+
+    actions = [
+        Node(
+            package=spec.package,
+            executable=spec.name,
+            parameters=[parameters],
+            output="screen",
+            on_exit=Shutdown(reason=f"the {spec.name} stopped"),
+        )
+        for spec in composition.nodes(trial)
+    ]
+    if gui:
+        actions.append(ExecuteProcess(cmd=composition.GUI_COMMAND, name="gazebo_gui"))
+    if rviz:
+        layout = shared_folder("uav_landing", "config") / "sim.rviz"
+        viewer = Node(
+            package="rviz2",
+            executable="rviz2",
+            arguments=["-d", str(layout)],
+            parameters=[{"use_sim_time": True}],
+        )
+        actions.insert(0, viewer)  # First, so that nothing has started if it is not installed.
+    return actions

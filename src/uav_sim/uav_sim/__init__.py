@@ -1,0 +1,1 @@
+"""Gazebo in lockstep with the stack: airframe, autopilot, sensors, vehicle and judge."""

@@ -1,0 +1,31 @@
+"""The sizes and masses that the world's SDF, the physics and the judge share."""
+
+import numpy as np
+
+from uav_common.camera import CameraModel
+from uav_common.geometry import GRAVITY, Pose
+from uav_common.pad import PAD_SIDE
+
+# The aircraft, in its own frame, whose origin is its centre of mass.
+MASS = 2.0
+INERTIA = np.array([0.022, 0.022, 0.04])
+MAX_ROTOR_THRUST = 2 * MASS * GRAVITY / 4
+YAW_TORQUE_PER_THRUST = 0.016
+FRICTION = 0.8
+LEG_HEIGHT = 0.17
+FOOT_RADIUS = 0.012
+ROTOR_RADIUS = 0.125
+HULL_SIZE = np.array([0.18, 0.12, 0.07])
+_CORNERS = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
+FEET = np.column_stack([_CORNERS * 0.35 / 2, np.full(4, FOOT_RADIUS - LEG_HEIGHT)])
+ROTORS = np.column_stack([_CORNERS * 0.24 / 2**0.5, np.full(4, 0.2 - LEG_HEIGHT)])
+ROTOR_SPINS = np.array([1, -1, 1, -1])
+
+# The camera looks down, with the right of its image toward the nose.
+CAMERA = CameraModel.pinhole("camera_optical_frame", (640, 480), np.radians(86))
+BODY_FROM_CAMERA = Pose(np.array([0, 0, 0.12 - LEG_HEIGHT]), np.diag([1.0, -1.0, -1.0]))
+
+# The vehicle, in its own frame on the ground under the pad's centre. Boxes are centre and size.
+DECK_HEIGHT = 1.0
+DECK = np.array([[0, 0, DECK_HEIGHT - 0.04], [PAD_SIDE, PAD_SIDE, 0.08]])
+CHASSIS = np.array([[0.1, 0, 0.33], [2.3, 1.4, 0.66]])  # Wheels included.

@@ -1,0 +1,63 @@
+"""Which nodes make up a simulated flight. `sim.launch.py` and `uav-sim fly --ros` both start these."""
+
+import json
+import os
+import shutil
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from uav_common.errors import InputError, claim_output_folder
+from uav_landing.settings import StackSettings
+from uav_sim.fly import require_gazebo
+from uav_sim.trial import Trial
+
+GUI_COMMAND = ["gz", "sim", "-g"]
+SIMULATOR = "simulator"
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    package: str
+    name: str  # Also its executable.
+
+
+def prepare(trial: Trial, settings_file: str) -> StackSettings:
+    """Refuse now whatever would stop the flight later, and return the stack's settings."""
+    trial.check()
+    settings = (
+        StackSettings().updated_from(Path(settings_file)) if settings_file else StackSettings()
+    )
+    require_gazebo()
+    if trial.sensors == "rendered":
+        classes = settings.detector.make_detector().info.classes
+        if settings.tracker.target_class not in classes:
+            found, wanted = ", ".join(classes), settings.tracker.target_class
+            raise InputError(f"the model detects {found}, but the tracker follows {wanted}")
+    if trial.gui and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+        raise InputError("Gazebo's window needs a display, and DISPLAY is not set")
+    if trial.gui and not shutil.which(GUI_COMMAND[0]):
+        raise InputError("Gazebo's window needs the `gz` command on PATH")
+    claim_output_folder(Path(trial.out))
+    return settings
+
+
+def nodes(trial: Trial) -> list[NodeSpec]:
+    specs = [NodeSpec("crackdet_ros", "detector")] * (trial.sensors == "rendered")
+    return [
+        *specs,
+        NodeSpec("imm_tracker", "tracker"),
+        NodeSpec("uav_landing", "planner"),
+        NodeSpec("uav_sim", SIMULATOR),
+    ]
+
+
+def write_parameters(trial: Trial, settings: StackSettings) -> Path:
+    """Write every node's parameters as one ROS parameter file, next to the results."""
+    lockstep = {"use_sim_time": True, "reliable_sensors": True}
+    sections = {name: values | lockstep for name, values in asdict(settings).items()}
+    sections[SIMULATOR] = asdict(trial) | {"reliable_sensors": True}
+    document = {name: {"ros__parameters": values} for name, values in sections.items()}
+    path = Path(trial.out).absolute() / "parameters.yaml"
+    # JSON is YAML with all text quoted. Unquoted, ROS would read a folder named 1e3 as a number.
+    path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    return path

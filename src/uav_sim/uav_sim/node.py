@@ -1,0 +1,164 @@
+"""The simulator node. It waits for each answer, so the flight does not depend on the machine."""
+
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from rclpy.executors import SingleThreadedExecutor
+from std_srvs.srv import Trigger
+
+from uav_common import topics
+from uav_common.boxes import Boxes
+from uav_common.errors import InputError
+from uav_common.geometry import Pose
+from uav_common.interrupts import stop_requested
+from uav_common.messages.status import Level, Status
+from uav_common.node import Output, StackNode, run_node
+from uav_common.stamped import BODY_FRAME, ODOM_FRAME, BodyState, Detections, Image
+from uav_common.wire import time_ns
+from uav_landing.mission import Order, Phase
+from uav_landing.pipeline import Perception
+from uav_landing.planner import ARM_REQUESTS, Command
+from uav_sim.bodies import CAMERA
+from uav_sim.composition import SIMULATOR
+from uav_sim.fly import fly
+from uav_sim.isolation import require_isolated_ros
+from uav_sim.recorder import CAMERA_MOUNT
+from uav_sim.timing import START_NS, TICK_NS
+from uav_sim.trial import Trial
+
+ANSWER_TIMEOUT = 30.0
+GREETING_ROUNDS, GREETING_TIMEOUT = 200, 0.3
+
+
+class SimulatorNode(StackNode[Trial]):
+    """Has `Pipeline`'s methods, and carries each call to the other nodes."""
+
+    def __init__(self) -> None:
+        super().__init__(SIMULATOR, Trial())
+        self._spinner = SingleThreadedExecutor()
+        self._spinner.add_node(self)
+        self._inbox: dict[str, Any] = {}
+        self._complaints: dict[str, str] = {}
+        self._armed: bool | None = None
+        self._timeout = ANSWER_TIMEOUT
+        self._rendered = self.settings.sensors == "rendered"
+        sent = [topics.CLOCK, topics.ODOMETRY, topics.ARMED, topics.TF, topics.TF_STATIC]
+        sent += [topics.CAMERA_INFO, topics.DEPTH]
+        sent += [topics.COLOUR if self._rendered else topics.DETECTIONS]
+        self._outputs = {topic.name: Output(self, topic) for topic in sent}
+        answers = [
+            topics.SETPOINT,
+            topics.ARM_REQUEST,
+            topics.MISSION,
+            topics.PAD_PATH,
+            topics.TRACKS,
+        ]
+        for topic in answers + [topics.DETECTIONS] * self._rendered:
+            self.subscribe(topic, partial(self._inbox.__setitem__, topic.name), expected=False)
+        self.subscribe(topics.DIAGNOSTICS, self._note_complaints, expected=False)
+        self._orders = {order: self.create_client(Trigger, order.value) for order in Order}
+
+    def connect(self) -> None:
+        """DDS drops what is sent before both ends have met, so send blanks until all answer."""
+        self._send(topics.TF_STATIC, CAMERA_MOUNT)
+        self._timeout = GREETING_TIMEOUT
+        level, still, blank = (
+            Pose(np.zeros(3), np.eye(3)),
+            np.zeros(3),
+            np.zeros((6, 8, 3), np.uint8),
+        )
+        for attempt in range(GREETING_ROUNDS):
+            # Close to the start, so that none is dropped from the history as too old.
+            stamp_ns = START_NS - TICK_NS + attempt
+            nothing = Detections(stamp_ns, CAMERA.frame, Boxes.from_rows([]), ())
+            view = Image(stamp_ns, CAMERA.frame, blank) if self._rendered else nothing
+            try:
+                self.plan(
+                    BodyState(stamp_ns, level, still, still), self.settings.scenario.start == "air"
+                )
+                self.perceive(view, Image(stamp_ns, CAMERA.frame, np.zeros((6, 8), np.uint16)))
+                self._wait(
+                    "its services", lambda: all(c.service_is_ready() for c in self._orders.values())
+                )
+                break
+            except InputError:
+                if attempt == GREETING_ROUNDS - 1:
+                    raise
+        self._timeout = ANSWER_TIMEOUT
+
+    def plan(self, odometry: BodyState, armed: bool) -> Command:
+        stamp_ns = odometry.stamp_ns
+        self._inbox.clear()
+        if armed != self._armed:
+            self._armed = armed
+            self._send(topics.ARMED, armed)
+        self._send(topics.CLOCK, stamp_ns + TICK_NS)
+        self._send(topics.TF, (stamp_ns, (ODOM_FRAME, BODY_FRAME, odometry.pose)))
+        self._send(topics.ODOMETRY, odometry)
+        [status] = self._answer(topics.MISSION, lambda statuses: statuses[0].stamp_ns == stamp_ns)
+        phase = Phase(status.message)
+        if phase in ARM_REQUESTS:
+            self._answer(topics.ARM_REQUEST, lambda request: request == ARM_REQUESTS[phase])
+        setpoint = None if phase is Phase.IDLE else self._answer(topics.SETPOINT, lambda _: True)
+        return Command(stamp_ns, phase, status.values["reason"], setpoint)
+
+    def perceive(self, view: Image | Detections, depth: Image) -> Perception:
+        stamp_ns = depth.stamp_ns
+        self._inbox.clear()
+        self._send(topics.CAMERA_INFO, (stamp_ns, CAMERA))
+        self._send(topics.COLOUR if isinstance(view, Image) else topics.DETECTIONS, view)
+        self._send(topics.DEPTH, depth)
+        if isinstance(view, Image):
+            view = self._answer(topics.DETECTIONS, lambda found: found.stamp_ns == stamp_ns)
+        tracks = self._answer(topics.TRACKS, lambda m: time_ns(m.header.stamp) == stamp_ns)
+        path = self._answer(topics.PAD_PATH, lambda _: True) if tracks.detections else None
+        return Perception(view, path)
+
+    def obey(self, order: Order) -> None:
+        reply = self._orders[order].call_async(Trigger.Request())
+        self._wait(f"a reply to {order.value}", reply.done)
+        if not reply.result().success:
+            raise InputError(f"the planner refused {order.value}: {reply.result().message}")
+
+    def _send(self, topic: topics.Topic, value: Any) -> None:
+        self._outputs[topic.name].publish(value)
+
+    def _answer(self, topic: topics.Topic, fits: Callable[[Any], bool]) -> Any:
+        self._wait(topic.name, lambda: topic.name in self._inbox and fits(self._inbox[topic.name]))
+        return self._inbox[topic.name]
+
+    def _wait(self, what: str, is_there: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + self._timeout
+        while not is_there():
+            stop_requested.raise_if_set()
+            if time.monotonic() > deadline:
+                said = "".join(
+                    f"; {node}: {text}" for node, text in self._complaints.items() if text
+                )
+                raise InputError(f"waited in vain for {what}{said}")
+            self._spinner.spin_once(0.05)
+
+    def _note_complaints(self, statuses: list[Status]) -> None:
+        self._complaints |= {s.name: s.message if s.level != Level.OK else "" for s in statuses}
+
+
+def _fly(node: SimulatorNode) -> int:
+    node.settings.check()
+    node.connect()
+    return fly(node.settings, node)
+
+
+def main() -> int:
+    try:
+        require_isolated_ros()
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    return run_node(SimulatorNode, _fly)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
