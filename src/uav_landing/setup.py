@@ -12,7 +12,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/uav_landing"]),
         ("share/uav_landing", ["package.xml"]),
         ("share/uav_landing/launch", [str(path) for path in Path().glob("launch/*.py")]),
-        ("share/uav_landing/config", [str(path) for path in Path().glob("config/*.rviz")]),
+        ("share/uav_landing/config", [str(path) for path in Path().glob("config/*.*")]),
         (
             "share/uav_landing/config/scenarios",
             [str(path) for path in Path().glob("config/scenarios/*.yaml")],

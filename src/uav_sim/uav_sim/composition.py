@@ -1,4 +1,4 @@
-"""Which nodes make up a simulated flight. `sim.launch.py` and `uav-sim fly --ros` both start these."""
+"""The nodes of a simulated flight, for both `sim.launch.py` and `uav-sim fly --ros`."""
 
 import json
 import os

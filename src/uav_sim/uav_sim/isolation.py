@@ -5,15 +5,16 @@ import socket
 import uuid
 
 from uav_common.errors import InputError
+from uav_common.share import shared_folder
 
 _DOMAINS = range(60, 100)  # Clear of the low ids that people pick, and of Linux's ephemeral ports.
 _WAYS_OFF_THE_MACHINE = (
     "ROS_STATIC_PEERS",
     "ROS_DISCOVERY_SERVER",
     "ROS_SUPER_CLIENT",
+    "FASTDDS_BUILTIN_TRANSPORTS",
     "FASTRTPS_DEFAULT_PROFILES_FILE",
     "FASTDDS_DEFAULT_PROFILES_FILE",
-    "FASTDDS_BUILTIN_TRANSPORTS",
     "CYCLONEDDS_URI",
     "RMW_IMPLEMENTATION",  # Zenoh, for one, ignores the discovery range.
     "GZ_RELAY",
@@ -31,24 +32,27 @@ def isolate_ros() -> int:
     for name in _WAYS_OFF_THE_MACHINE:
         os.environ.pop(name, None)
     domain = _claim_domain()
-    name, value = _loopback_setting()
-    os.environ.update({"ROS_DOMAIN_ID": str(domain), name: value})
+    os.environ.update(_loopback_settings(), ROS_DOMAIN_ID=str(domain))
     return domain
 
 
 def require_isolated_ros() -> None:
-    name, value = _loopback_setting()
-    if os.environ.get(name) != value or any(map(os.environ.get, _WAYS_OFF_THE_MACHINE)):
+    expected = dict.fromkeys(_WAYS_OFF_THE_MACHINE) | _loopback_settings()
+    if any(os.environ.get(name) != value for name, value in expected.items()):
         raise InputError(
             "the simulator orders take-offs, so it runs only on loopback; "
             "start it with sim.launch.py or `uav-sim fly --ros`"
         )
 
 
-def _loopback_setting() -> tuple[str, str]:
-    if os.environ.get("ROS_DISTRO") == "humble":
-        return "ROS_LOCALHOST_ONLY", "1"
-    return "ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST"
+def _loopback_settings() -> dict[str, str]:
+    profile = str(shared_folder("uav_landing", "config") / "loopback_dds.xml")
+    distro = os.environ.get("ROS_DISTRO")
+    vendor = "FASTRTPS" if distro in ("humble", "iron", "jazzy") else "FASTDDS"
+    settings = {f"{vendor}_DEFAULT_PROFILES_FILE": profile}
+    if distro == "humble":
+        return settings | {"ROS_LOCALHOST_ONLY": "1"}
+    return settings | {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
 
 
 def _claim_domain() -> int:

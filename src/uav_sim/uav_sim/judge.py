@@ -70,9 +70,9 @@ class Judge:
             self.outcome = Outcome.LANDED
         elif self._lasted("hovering", hovering, now_ns) >= HOLD_TIME:
             self.outcome = Outcome.ABORTED
-        elif not self.outcome and not resting and self.land_ordered_ns is not None:
-            if to_seconds(now_ns - self.land_ordered_ns) > self._time_limit:
-                self.outcome = Outcome.TIMEOUT
+        elif self.land_ordered_ns is not None and not (self.outcome or resting):
+            overdue = to_seconds(now_ns - self.land_ordered_ns) > self._time_limit
+            self.outcome = Outcome.TIMEOUT if overdue else None
 
     def end_without_landing(self) -> None:
         self.outcome = self.outcome or (Outcome.ABORTED if self.gave_up else Outcome.COMPLETED)

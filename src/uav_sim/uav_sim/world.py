@@ -4,9 +4,8 @@ from pathlib import Path
 
 import jinja2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from uav_common.geometry import GRAVITY, Pose
+from uav_common.geometry import GRAVITY, Pose, quaternion_of
 from uav_common.share import shared_folder
 from uav_sim import bodies
 from uav_sim.timing import FRAME_NS, STEP, VIEW_NS
@@ -27,7 +26,7 @@ def write_world(folder: Path, aircraft: Pose, heading: float, cameras: bool, sce
     templates.filters["numbers"] = lambda values: " ".join(f"{value:.12g}" for value in values)
     templates.filters["pose"] = lambda pose: [
         *pose.position,
-        *Rotation.from_matrix(pose.rotation).as_quat(),
+        *quaternion_of(pose.rotation),
     ]
     path = folder / "world.sdf"
     path.write_text(

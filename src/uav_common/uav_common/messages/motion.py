@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.spatial.transform import Rotation
 
 from uav_common.errors import InputError
-from uav_common.geometry import Pose, norm, yaw_rotation
+from uav_common.geometry import Pose, norm, quaternion_of, yaw_rotation
 from uav_common.stamped import (
     BODY_FRAME,
     ODOM_FRAME,
@@ -23,7 +22,7 @@ from uav_common.wire import Message, header, time_fields, time_ns
 PAD_FRAME = "pad"
 Fields = dict[str, Any]
 Link = tuple[str, str, Pose]  # Parent frame, child frame, parent_from_child.
-_UNKNOWN_ROTATION = np.eye(3) * 1e6
+_UNKNOWN_VARIANCE = 1e6
 NO_ROTATION = {"w": 1.0}
 
 
@@ -36,7 +35,7 @@ def vector_of(message: Message) -> np.ndarray:
 
 
 def _quaternion(rotation: np.ndarray) -> Fields:
-    return dict(zip("xyzw", Rotation.from_matrix(rotation).as_quat().tolist(), strict=True))
+    return dict(zip("xyzw", quaternion_of(rotation).tolist(), strict=True))
 
 
 def _pose_of(position: Message, orientation: Message) -> Pose:
@@ -70,10 +69,16 @@ def decode_odometry(message: Message) -> BodyState:
     )
 
 
+def _without_rotation(linear_covariance: np.ndarray) -> np.ndarray:
+    covariance = np.eye(6) * _UNKNOWN_VARIANCE
+    covariance[:3, :3] = linear_covariance
+    return covariance
+
+
 def pose_with_covariance(track: Track) -> Fields:
     return {
         "pose": {"position": xyz(track.position), "orientation": NO_ROTATION},
-        "covariance": block_diag(track.position_covariance, _UNKNOWN_ROTATION),
+        "covariance": _without_rotation(track.position_covariance),
     }
 
 
@@ -86,7 +91,7 @@ def encode_pad_state(stamped: tuple[int, Track]) -> Fields:
         "pose": pose_with_covariance(track),
         "twist": {
             "twist": {"linear": xyz(track.velocity)},
-            "covariance": block_diag(track.velocity_covariance, _UNKNOWN_ROTATION),
+            "covariance": _without_rotation(track.velocity_covariance),
         },
     }
 
