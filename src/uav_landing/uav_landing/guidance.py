@@ -12,6 +12,7 @@ from uav_landing.settings import PlannerSettings
 POSITION_GAIN = 0.7
 VELOCITY_GAIN = 1.8
 TILT_GAIN = 0.6  # Asks for extra tilt until the airframe has it, which shortens its lag.
+FEED_FORWARD = 1.125  # Makes up for the share that PX4's derivative term takes off again.
 DRAG_TIME_CONSTANT = 0.25  # Shorter passes on more of the odometry's velocity noise.
 
 # Leaning toward the pad swings the camera away from it, so gaps are closed gently.
@@ -60,7 +61,7 @@ class Guidance:
         # The autopilot turns a position error into speed too, so that shares the limit.
         pull = limit_norm(velocity + pull, settings.max_speed) - velocity
 
-        acceleration = goal.acceleration - self._drag
+        acceleration = FEED_FORWARD * goal.acceleration - self._drag
         acceleration = acceleration + VELOCITY_GAIN * (velocity - state.velocity[:2])
         acceleration = acceleration + TILT_GAIN * (acceleration - _tilt_acceleration(state))
 

@@ -20,6 +20,7 @@ CLEAR_HEIGHT = 2.0  # Over the deck, from where braking cannot hit the vehicle.
 CLIMB_RATE = 1.5
 DESCEND_WITHIN = 0.3  # Seconds since the last sighting. Any later and it stops going down.
 SEARCH_COAST_TIME = 3.0
+LANDING_TIMEOUT = 120.0  # Ends a chase that keeps finding and losing the pad.
 
 
 class Order(Enum):
@@ -59,6 +60,7 @@ class Mission:
         self.elapsed = 0.0
         self._order = Order.FOLLOW
         self._attempts = 0
+        self._since_order = 0.0
         self._was_armed = False
         self._touchdown = TouchdownDetector()
 
@@ -76,7 +78,7 @@ class Mission:
             raise InputError("it is not flying a mission; call take_off first")
         if order is self._order is Order.LAND and self.phase is not Phase.IDLE:
             return  # Repeating the order must not disturb a landing or refill its attempts.
-        self._order, self._attempts = order, 0
+        self._order, self._attempts, self._since_order = order, 0, 0.0
         reason = "operator_abort" if order is Order.ABORT else ""
         if self.phase in (Phase.IDLE, Phase.HOLD) and order is not Order.ABORT:
             self._enter(Phase.SEARCH)
@@ -101,6 +103,7 @@ class Mission:
     ) -> float:
         """Move on if it is time to, and return the climb rate relative to the deck."""
         self.elapsed += dt
+        self._since_order += dt
         if self.phase is Phase.COMMIT:
             self._touchdown.update(approach, dt)
         if change := self._next_phase(armed, deck, approach, settings):
@@ -118,7 +121,11 @@ class Mission:
             if phase is Phase.TAKE_OFF and not self._was_armed:
                 return (Phase.IDLE, "arming_refused") if timed_out else None
             return Phase.IDLE, "landed" if phase is Phase.DISARM else "disarmed"
+        overdue = self._order is Order.LAND and self._since_order > LANDING_TIMEOUT
         match phase:
+            case Phase.SEARCH if overdue:
+                self._order = Order.ABORT
+                return Phase.CLIMB, "landing_timeout"
             case Phase.TAKE_OFF | Phase.CLIMB if approach.height > CLEAR_HEIGHT:
                 return Phase.HOLD if self._order is Order.ABORT else Phase.SEARCH, self.reason
             case Phase.TAKE_OFF | Phase.CLIMB if timed_out:
@@ -126,7 +133,6 @@ class Mission:
                 self.reason, self._order = "cannot_climb", Order.ABORT
             case Phase.SEARCH | Phase.FOLLOW if deck.unseen_for < DESCEND_WITHIN:
                 if self._order is Order.LAND:
-                    self._attempts += 1
                     return Phase.DESCEND, ""
                 return (Phase.FOLLOW, "") if phase is Phase.SEARCH else None
             case Phase.SEARCH if timed_out:
@@ -151,6 +157,8 @@ class Mission:
             if not deck.is_tracked and not self._touchdown.feels_contact:
                 return self._go_around("pad_lost", settings)
             return self._go_around("no_contact", settings) if timed_out else None
+        if not deck.is_tracked and approach.height > CLEAR_HEIGHT:
+            return Phase.SEARCH, "pad_lost"  # Nothing was risked, so it costs no attempt.
         if not deck.is_tracked:
             return self._go_around("pad_lost", settings)
         if approach.funnel_share > 1.5 and approach.height < CLEAR_HEIGHT / 2:
@@ -162,6 +170,7 @@ class Mission:
         return self._go_around("never_aligned", settings) if timed_out else None
 
     def _go_around(self, reason: str, settings: PlannerSettings) -> tuple[Phase, str]:
+        self._attempts += 1
         if self._attempts >= settings.max_attempts:
             self._order = Order.ABORT
         return Phase.CLIMB, reason
