@@ -14,7 +14,7 @@ POSITION, VELOCITY, ACCELERATION = slice(0, 3), slice(3, 6), slice(6, 8)
 _ACCELERATES = np.array([0.0, 1.0, 1.0])
 _TURNS = np.array([0.0, 1.0, 0.0])
 _ACCELERATION_DENSITY = 0.01  # m2/s3 on each axis: what a smooth road does to any model.
-_JERK_DENSITIES = np.array([0.01, 0.15, 12.0])  # m2/s5. The last follows a sudden swerve.
+_JERK_DENSITIES = np.array([0.01, 0.4, 8.0])  # m2/s5. The last follows a sudden swerve.
 _MEAN_DURATIONS = np.array([6.0, 6.0, 1.0])
 _CRAWL_SPEED = 1.0  # Below this the velocity's direction is mostly noise.
 

@@ -14,7 +14,7 @@ GATE = 30.0  # Chi-squared with 3 degrees of freedom passes this once in 700,000
 SIGHTINGS_TO_CONFIRM = 5  # By then the velocity is known well enough to fly toward.
 PATH_TIMES = np.linspace(0, 1.0, 11)
 # The vehicle may move quite unlike the aircraft, but along the ground.
-_START_VARIANCES = np.diag(np.square([5.0, 5.0, 0.1, 1.5, 1.5]))
+_START_VARIANCES = np.diag(np.square([5.0, 5.0, 0.1, 2.0, 2.0]))
 
 
 class Target:

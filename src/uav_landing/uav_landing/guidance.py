@@ -1,41 +1,28 @@
 """From a moving point to setpoints that an unmodified autopilot follows closely."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from uav_common.geometry import GRAVITY, limit_norm, norm, wrap_angle
 from uav_common.stamped import BodyState, Setpoint
+from uav_landing.reference import Goal, Reference
 from uav_landing.settings import PlannerSettings
 
 # These add to the autopilot's own gains, which alone let a gust push it 40 cm off a deck.
-POSITION_GAIN = 0.7
-VELOCITY_GAIN = 1.8
-TILT_GAIN = 0.6  # Asks for extra tilt until the airframe has it, which shortens its lag.
-FEED_FORWARD = 1.125  # Makes up for the share that PX4's derivative term takes off again.
-DRAG_TIME_CONSTANT = 0.25  # Shorter passes on more of the odometry's velocity noise.
+POSITION_GAIN = 1.1
+VELOCITY_GAIN = 2.2
+TILT_GAIN = 1.0  # Asks for extra tilt until the airframe has it, which shortens its lag.
+FEED_FORWARD = 1.1  # Makes up for the share that PX4's derivative term takes off again.
+DRAG_TIME_CONSTANT = 0.2  # Shorter passes on more of the odometry's velocity noise.
 
-# Leaning toward the pad swings the camera away from it, so gaps are closed gently.
-MAX_PULL = 0.6
-MAX_PULL_AT_SPEED = 2.5
 YAW_RATE = 1.0
 MIN_HEADING_SPEED = 1.0  # Below this the direction of travel is mostly noise.
-
-
-@dataclass(frozen=True)
-class Goal:
-    """A point in the horizontal plane to stay over, and how fast to climb."""
-
-    position: np.ndarray
-    velocity: np.ndarray
-    acceleration: np.ndarray
-    climb_rate: float
 
 
 class Guidance:
     def __init__(self, state: BodyState) -> None:
         self.yaw = state.pose.yaw
         self._drag = np.zeros(2)
+        self._reference = Reference()
         self._previous = state
 
     def observe(self, state: BodyState, dt: float, in_free_flight: bool) -> None:
@@ -54,9 +41,8 @@ class Guidance:
     ) -> Setpoint:
         """Return the setpoint for `stamp_ns`, when the aircraft will be at `position`."""
         state = self._previous
-        gap = goal.position - position[:2]
-        closing_speed = (state.velocity[:2] - goal.velocity) @ gap / max(norm(gap), 1e-6)
-        pull = limit_norm(gap, min(MAX_PULL + 0.8 * max(closing_speed, 0), MAX_PULL_AT_SPEED))
+        goal = self._reference.step(goal, position[:2], state.velocity[:2], dt)
+        pull = goal.position - position[:2]
         velocity = limit_norm(goal.velocity + POSITION_GAIN * pull, settings.max_speed)
         # The autopilot turns a position error into speed too, so that shares the limit.
         pull = limit_norm(velocity + pull, settings.max_speed) - velocity

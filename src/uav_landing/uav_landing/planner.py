@@ -11,8 +11,9 @@ from uav_common.pose_history import clock_jumped_back
 from uav_common.stamped import BodyState, PredictedPath, Setpoint, to_ns, to_seconds
 from uav_landing.deck import Deck
 from uav_landing.descent import Approach
-from uav_landing.guidance import Goal, Guidance
+from uav_landing.guidance import Guidance
 from uav_landing.mission import Mission, Order, Phase
+from uav_landing.reference import Goal
 from uav_landing.settings import PlannerSettings
 
 MAX_STEP = 0.1  # A gap in the odometry counts as no more evidence, of contact say, than this.
@@ -94,5 +95,5 @@ class Planner:
         if mission.phase is Phase.FOLLOW:
             place = place + yaw_rotation(self._guidance.yaw)[:2, :2] @ settings.follow_offset
         goal = Goal(place, deck.velocity, deck.acceleration, deck.climb_rate + climb_rate)
-        setpoint = self._guidance.setpoint(stamp_ns, position, goal, dt, settings)
+        setpoint = self._guidance.setpoint(stamp_ns, position, goal, min(dt, MAX_STEP), settings)
         return Command(state.stamp_ns, mission.phase, mission.reason, setpoint)
