@@ -2,11 +2,15 @@
 
 import argparse
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+import cv2
+
 from crackdet_ros.detector import RUNTIMES, SHIPPED_MODELS, Detector
 from crackdet_ros.predict import predict
+from crackdet_ros.sources import image_files, read_image
 from uav_common.errors import InputError, exit_code_of
 
 
@@ -26,7 +30,11 @@ def main(argv: list[str] | None = None) -> int:
     command.add_argument("recipe", choices=SHIPPED_MODELS)
     command.add_argument("--out", type=Path, required=True, help="where checkpoint.pt goes")
     command.add_argument(
-        "--data", type=Path, nargs="+", default=[], help="cracks: folders of images/ and masks/"
+        "--data",
+        type=Path,
+        nargs="+",
+        default=[],
+        help="folders with images/ (for targets, backgrounds) and, for cracks, masks/",
     )
     command.add_argument("--steps", type=int, help="default: as for the shipped model")
     command.add_argument("--seed", type=int, default=0)
@@ -63,16 +71,19 @@ def _train(arguments: argparse.Namespace) -> int:
     from crackdet_ros.synthetic.pad_views import pad_view
     from crackdet_ros.training.crack_crops import CrackCrops
     from crackdet_ros.training.recipes import RECIPES
-    from crackdet_ros.training.trainer import train
+    from crackdet_ros.training.trainer import Sampler, train
 
     recipe = RECIPES[arguments.recipe]
     if arguments.steps is not None:
         recipe = replace(recipe, steps=arguments.steps)
     if recipe.steps < 1 or arguments.seed < 0:
         raise InputError("--steps must be 1 or more and --seed 0 or more")
-    if arguments.recipe == "targets" and arguments.data:
-        raise InputError("the targets recipe trains on generated views and takes no --data")
-    sample = CrackCrops(arguments.data) if arguments.recipe == "cracks" else pad_view
+    sample: Sampler
+    if arguments.recipe == "cracks":
+        sample = CrackCrops(arguments.data)
+    else:
+        files = [path for folder in arguments.data for path in image_files(folder / "images")]
+        sample = partial(pad_view, photos=[read_image(f, cv2.IMREAD_GRAYSCALE) for f in files])
     arguments.out.mkdir(parents=True, exist_ok=True)
     checkpoint = arguments.out / "checkpoint.pt"
     train(recipe, sample, checkpoint, arguments.seed)

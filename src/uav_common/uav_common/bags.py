@@ -1,7 +1,7 @@
 """Writing a rosbag2 in MCAP, with or without ROS."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from rosbags import interfaces as ros
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
@@ -10,7 +10,7 @@ from uav_common.topics import Delivery, Topic
 from uav_common.wire import typestore
 
 LAYOUT_KEY, LAYOUT_VERSION = "uav_inspection_bag", 1  # Which topics there are and what they mean.
-_METADATA_VERSION = 8  # Humble cannot parse 9.
+_METADATA_VERSION: Final = 8  # Humble cannot parse 9.
 _FOREVER = ros.QosTime(0, 0)
 _LATCHED = ros.Qos(
     ros.QosHistory.KEEP_LAST,

@@ -31,7 +31,9 @@ class Output:
 
     def __init__(self, node: Node, topic: Topic) -> None:
         self._topic = topic
-        self._publisher = node.create_publisher(_message_class(topic), topic.name, _qos(topic, 10))
+        self._publisher: Any = node.create_publisher(
+            _message_class(topic), topic.name, _qos(topic, 10)
+        )
 
     @property
     def subscribed(self) -> bool:

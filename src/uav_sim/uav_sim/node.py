@@ -60,7 +60,9 @@ class SimulatorNode(StackNode[Trial]):
         for topic in answers + [topics.DETECTIONS] * self._rendered:
             self.subscribe(topic, partial(self._inbox.__setitem__, topic.name), expected=False)
         self.subscribe(topics.DIAGNOSTICS, self._note_complaints, expected=False)
-        self._orders = {order: self.create_client(Trigger, order.value) for order in Order}
+        self._orders: dict[Order, Any] = {
+            order: self.create_client(Trigger, order.value) for order in Order
+        }
 
     def connect(self) -> None:
         """DDS drops what is sent before both ends have met, so send blanks until all answer."""

@@ -26,7 +26,7 @@ class OdometryErrors:
         self._velocity = GaussMarkov(VELOCITY_SIGMA, ERROR_TIME_CONSTANT, dt, rng)
         self._attitude = GaussMarkov(ATTITUDE_SIGMA, ERROR_TIME_CONSTANT, dt, rng)
         self.drift = np.zeros(3)
-        self.rotation = np.eye(3)
+        self.rotation: np.ndarray = np.eye(3)
 
     def step(self, truth: BodyState) -> BodyState:
         self.drift = self.drift + self._drift_step * self._rng.standard_normal(3)

@@ -1,5 +1,6 @@
 """The pad on a vehicle as a camera above it might see it, with the box that it should give."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import cv2
@@ -7,7 +8,14 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from crackdet_ros.synthetic.surfaces import add_straight_mark, log_uniform, pavement, photograph
+from crackdet_ros.synthetic.cracks import add_crack, grow_crack
+from crackdet_ros.synthetic.surfaces import (
+    add_straight_mark,
+    blotches,
+    log_uniform,
+    pavement,
+    photograph,
+)
 from uav_common.boxes import Boxes
 from uav_common.pad import PAD_SIDE, draw_pad
 
@@ -15,16 +23,18 @@ from uav_common.pad import PAD_SIDE, draw_pad
 PAD_SIDE_RANGE_PX = (17, 1700)
 
 
-def pad_view(rng: Generator, side_px: int) -> tuple[np.ndarray, Boxes]:
+def pad_view(
+    rng: Generator, side_px: int, photos: Sequence[np.ndarray] = ()
+) -> tuple[np.ndarray, Boxes]:
     """Return a grey image and its one box, or no box if the pad's centre is not in view."""
-    image = pavement(rng, (side_px, side_px), log_uniform(rng, 0.12, 0.7), rng.uniform(0, 0.12))
+    image = _background(rng, side_px, photos)
     for _ in range(rng.poisson(1.2)):
         add_straight_mark(rng, image)
     for _ in range(rng.poisson(2.5)):
         _add_look_alike(rng, image)
 
     rows = []
-    if rng.random() < 0.9:
+    if rng.random() < 0.85:
         margin = side_px * (0.3 if rng.random() < 0.12 else 0)
         centre = rng.uniform(-margin, side_px - 1 + margin, 2)
         # Most of a landing is spent between 5 m and 0.4 m, so that band gets extra samples.
@@ -39,15 +49,34 @@ def pad_view(rng: Generator, side_px: int) -> tuple[np.ndarray, Boxes]:
     if rng.random() < 0.2:
         streak = int(rng.integers(1, 4)) * 2 + 1
         image = cv2.blur(image, (streak, 1) if rng.random() < 0.5 else (1, streak))
-    if rng.random() < 0.15:
-        image *= log_uniform(rng, 0.15, 1)
+    if rng.random() < 0.2:  # Night, or glare that washes the ink out.
+        image *= log_uniform(rng, 0.12, 1.8)
     return photograph(rng, image), Boxes.from_rows(rows)
+
+
+def _background(rng: Generator, side_px: int, photos: Sequence[np.ndarray]) -> np.ndarray:
+    shape = (side_px, side_px)
+    if photos and rng.random() < 0.45:
+        photo = photos[rng.integers(len(photos))]
+        side = int(min(photo.shape) * rng.uniform(0.3, 1))
+        y, x = rng.integers(np.subtract(photo.shape, side - 1))
+        crop = photo[y : y + side, x : x + side]
+        return cv2.resize(crop, shape, interpolation=cv2.INTER_AREA) / np.float32(255)
+    image = pavement(rng, shape, log_uniform(rng, 0.12, 0.7), rng.uniform(0, 0.15))
+    if rng.random() < 0.2:  # Puddles, patches and the shade of leaves.
+        patches = np.clip(8 * blotches(rng, shape, log_uniform(rng, 8, 80)), 0, 1)
+        image *= 1 - rng.uniform(0.2, 0.8) * patches
+    for _ in range(rng.poisson(0.6)):  # Cracks that meet look like the middle of the cross.
+        start, heading = rng.uniform(0, side_px, 2), rng.uniform(0, 2 * np.pi)
+        paths = grow_crack(rng, start, heading, 250, log_uniform(rng, 1, 14))
+        add_crack(rng, image, paths, rng.uniform(0.4, 1))
+    return image
 
 
 def _random_view(rng: Generator, centre_px: np.ndarray, pad_px: float) -> np.ndarray:
     """Return a homography from metres on the pad to pixels."""
     focal_px = rng.uniform(150, 260)
-    tilt = np.clip(rng.normal(0, 0.28, 2), -0.6, 0.6)
+    tilt = np.clip(rng.normal(0, 0.3, 2), -0.65, 0.65)
     rotation = Rotation.from_euler("zxy", [rng.uniform(0, 2 * np.pi), *tilt]).as_matrix()
     off_axis = rng.uniform(-0.7, 0.7, 2)
     position = np.append(off_axis, 1) * focal_px * PAD_SIDE / pad_px
@@ -80,7 +109,10 @@ def _add_vehicle_and_pad(
             _paste(image, panel, image_from_pad, centre, size)
     # A picture near the pad's size in the image keeps the warp from aliasing.
     picture_px = int(np.clip(2 ** np.ceil(np.log2(pad_px)), 32, 512))
-    picture = _pad_picture(picture_px, int(rng.choice([6, 8, 10, 10, 10, 10, 11])))
+    picture = _pad_picture(
+        picture_px,
+        int(rng.choice([3, 6, 8, 10, 10, 10, 10, 11] if pad_px < 250 else [9, 10, 10, 11])),
+    )
     paper = rng.uniform(0.55, 1.05)
     ink = paper * log_uniform(rng, 0.04, 0.5)
     _paste(image, ink + (paper - ink) * picture, image_from_pad, np.zeros(2), np.full(2, PAD_SIDE))

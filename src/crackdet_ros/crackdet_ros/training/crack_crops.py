@@ -48,7 +48,7 @@ class CrackCrops:
             centre = points[rng.integers(len(points))] + rng.normal(0, side_px / 4 / scale, 2)
         reach = min(side_px / 2 / scale * 1.2, size.min() / 2)
         centre = np.clip(centre, reach, size - reach)
-        warp = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), scale)
+        warp: np.ndarray = cv2.getRotationMatrix2D(centre.tolist(), rng.uniform(0, 360), scale)
         warp[:, 2] += side_px / 2 - centre
         if rng.random() < 0.5:
             warp[0] = np.array([0, 0, side_px - 1]) - warp[0]

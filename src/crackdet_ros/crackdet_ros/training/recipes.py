@@ -24,5 +24,5 @@ class Recipe:
 
 RECIPES = {
     "cracks": Recipe(("crack",), (16, 24, 40, 64, 64), 4, None, 0.45, crop_px=160, steps=12000),
-    "targets": Recipe(("pad",), (8, 16, 32, 48, 64, 64), 8, 320, 0.45, crop_px=192, steps=12000),
+    "targets": Recipe(("pad",), (8, 16, 32, 48, 64, 64), 8, 320, 0.45, crop_px=192, steps=18000),
 }
