@@ -3,7 +3,7 @@
 import time
 
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch_ros.actions import Node
 
 from uav_common.share import shared_folder
@@ -54,8 +54,6 @@ def start_nodes(context):
         )
         for spec in composition.nodes(trial)
     ]
-    if gui:
-        actions.append(ExecuteProcess(cmd=composition.GUI_COMMAND, name="gazebo_gui"))
     if rviz:
         layout = shared_folder("uav_landing", "config") / "sim.rviz"
         viewer = Node(

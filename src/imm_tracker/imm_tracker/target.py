@@ -12,7 +12,7 @@ from uav_common.stamped import PredictedPath, Track, to_seconds
 
 GATE = 30.0  # Chi-squared with 3 degrees of freedom passes this once in 700,000 frames.
 SIGHTINGS_TO_CONFIRM = 5  # By then the velocity is known well enough to fly toward.
-PATH_TIMES = np.linspace(0, 1.0, 11)
+PATH_TIMES = np.arange(11) / 10
 # The vehicle may move quite unlike the aircraft, but along the ground.
 _START_VARIANCES = np.diag(np.square([5.0, 5.0, 0.1, 2.0, 2.0]))
 

@@ -14,6 +14,7 @@ FUNNEL_SLOPE = 0.3  # Half the camera's narrow view, leaving the other half for 
 MAX_SINK_RATE = 1.2
 TOUCH_SINK_RATE = 0.6
 PRESS_SINK_RATE = 1.5
+MAX_BLIND_TIME = 0.7  # From last sighting to contact. A braking car takes the deck away in that.
 
 CONTACT_HEIGHT = 0.2  # Covers the estimate's error, and a tilted aircraft standing on one foot.
 STALLED_SINK_RATE = 0.25

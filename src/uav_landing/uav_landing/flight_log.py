@@ -11,8 +11,9 @@ _JPEG_QUALITY = 65
 
 
 class FlightLog:
-    def __init__(self, start_ns: int) -> None:
+    def __init__(self, start_ns: int, road: np.ndarray) -> None:
         self._start_ns = start_ns
+        self.road = road
         self.times: list[float] = []
         self.feet: list[np.ndarray] = []
         self.pad: list[np.ndarray] = []

@@ -23,6 +23,7 @@ class Guidance:
         self.yaw = state.pose.yaw
         self._drag = np.zeros(2)
         self._reference = Reference()
+        self._height = float(state.pose.position[2])
         self._previous = state
 
     def observe(self, state: BodyState, dt: float, in_free_flight: bool) -> None:
@@ -55,9 +56,11 @@ class Guidance:
         if norm(goal.velocity) > MIN_HEADING_SPEED:
             turn = wrap_angle(float(np.arctan2(goal.velocity[1], goal.velocity[0])) - self.yaw)
             self.yaw = wrap_angle(self.yaw + float(np.clip(2 * turn, -YAW_RATE, YAW_RATE)) * dt)
+        if goal.climb_rate:  # Otherwise the height is held, or a biased velocity would creep.
+            self._height = float(position[2])
         return Setpoint(
             stamp_ns,
-            position + np.append(pull, 0),
+            np.append(position[:2] + pull, self._height),
             np.append(velocity, goal.climb_rate),
             np.append(limit_norm(acceleration, settings.max_acceleration), 0),
             self.yaw,

@@ -10,7 +10,9 @@ from uav_landing.deck import Deck
 from uav_landing.descent import (
     COMMIT_HEIGHT,
     LEG_REACH,
+    MAX_BLIND_TIME,
     PRESS_SINK_RATE,
+    TOUCH_SINK_RATE,
     Approach,
     TouchdownDetector,
 )
@@ -20,6 +22,7 @@ CLEAR_HEIGHT = 2.0  # Over the deck, from where braking cannot hit the vehicle.
 CLIMB_RATE = 1.5
 DESCEND_WITHIN = 0.3  # Seconds since the last sighting. Any later and it stops going down.
 SEARCH_COAST_TIME = 3.0
+LIFT_OFF_TIME = 0.5  # Until then the camera is too close to the pad to make much of it.
 LANDING_TIMEOUT = 120.0  # Ends a chase that keeps finding and losing the pad.
 
 
@@ -32,6 +35,7 @@ class Order(Enum):
 
 class Phase(Enum):
     IDLE = "idle"
+    ARM = "arm"
     TAKE_OFF = "take_off"
     SEARCH = "search"
     FOLLOW = "follow"
@@ -43,6 +47,7 @@ class Phase(Enum):
 
 
 TIMEOUTS = {
+    Phase.ARM: 3.0,
     Phase.TAKE_OFF: 8.0,
     Phase.SEARCH: 10.0,
     Phase.DESCEND: 20.0,
@@ -55,13 +60,12 @@ TIMEOUTS = {
 class Mission:
     """`reason` says why it is in its phase whenever that is not simply the next step."""
 
-    def __init__(self) -> None:
-        self.phase, self.reason = Phase.IDLE, ""
+    def __init__(self, reason: str = "") -> None:
+        self.phase, self.reason = Phase.IDLE, reason
         self.elapsed = 0.0
         self._order = Order.FOLLOW
         self._attempts = 0
         self._since_order = 0.0
-        self._was_armed = False
         self._touchdown = TouchdownDetector()
 
     def obey(self, order: Order, armed: bool) -> None:
@@ -72,7 +76,7 @@ class Mission:
             if armed or self.phase is not Phase.IDLE:
                 raise InputError("the motors are already running")
             self._order = Order.FOLLOW
-            self._enter(Phase.TAKE_OFF)
+            self._enter(Phase.ARM)
             return
         if self.phase is Phase.IDLE and (order is Order.ABORT or not armed):
             raise InputError("it is not flying a mission; call take_off first")
@@ -80,18 +84,20 @@ class Mission:
             return  # Repeating the order must not disturb a landing or refill its attempts.
         self._order, self._attempts, self._since_order = order, 0, 0.0
         reason = "operator_abort" if order is Order.ABORT else ""
-        if self.phase in (Phase.IDLE, Phase.HOLD) and order is not Order.ABORT:
-            self._enter(Phase.SEARCH)
-        elif self.phase is Phase.TAKE_OFF and order is Order.ABORT and not armed:
-            self._enter(Phase.IDLE, reason)
-        elif self.phase is Phase.TAKE_OFF:
+        if self.phase in (Phase.IDLE, Phase.HOLD):
+            if order is not Order.ABORT:
+                self._enter(Phase.SEARCH)
+        elif self.phase is Phase.ARM and order is Order.ABORT:
+            self._enter(Phase.DISARM, reason)  # The request to arm may be on its way.
+        elif self.phase in (Phase.ARM, Phase.TAKE_OFF):
             self.reason = reason
-        elif self.phase is not Phase.HOLD and order is not Order.LAND:
+        elif order is not Order.LAND:
             self._enter(Phase.CLIMB, reason)
 
     @property
     def watches_pad(self) -> bool:
-        return self.phase is not Phase.HOLD
+        lifting_off = self.phase is Phase.TAKE_OFF and self.elapsed < LIFT_OFF_TIME
+        return not lifting_off and self.phase not in (Phase.ARM, Phase.HOLD)
 
     @property
     def may_brake(self) -> bool:
@@ -108,7 +114,6 @@ class Mission:
             self._touchdown.update(approach, dt)
         if change := self._next_phase(armed, deck, approach, settings):
             self._enter(*change)
-        self._was_armed = armed
         return self._climb_rate(deck, approach, settings)
 
     def _next_phase(
@@ -117,12 +122,14 @@ class Mission:
         phase, timed_out = self.phase, self.elapsed > TIMEOUTS.get(self.phase, np.inf)
         if phase is Phase.IDLE:
             return None
+        if phase is Phase.ARM and not armed:
+            return (Phase.IDLE, "arming_refused") if timed_out else None
         if not armed:
-            if phase is Phase.TAKE_OFF and not self._was_armed:
-                return (Phase.IDLE, "arming_refused") if timed_out else None
             return Phase.IDLE, "landed" if phase is Phase.DISARM else "disarmed"
         overdue = self._order is Order.LAND and self._since_order > LANDING_TIMEOUT
         match phase:
+            case Phase.ARM:
+                return Phase.TAKE_OFF, ""
             case Phase.SEARCH if overdue:
                 self._order = Order.ABORT
                 return Phase.CLIMB, "landing_timeout"
@@ -154,7 +161,9 @@ class Mission:
                 return self._go_around("off_centre", settings)
             if self._touchdown.is_down:
                 return Phase.DISARM, ""
-            if not deck.is_tracked and not self._touchdown.feels_contact:
+            blind_until_contact = deck.unseen_for + max(0, approach.height) / TOUCH_SINK_RATE
+            too_blind = deck.unseen_for > DESCEND_WITHIN and blind_until_contact > MAX_BLIND_TIME
+            if too_blind and not self._touchdown.feels_contact:
                 return self._go_around("pad_lost", settings)
             return self._go_around("no_contact", settings) if timed_out else None
         if not deck.is_tracked and approach.height > CLEAR_HEIGHT:

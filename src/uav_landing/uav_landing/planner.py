@@ -18,7 +18,7 @@ from uav_landing.settings import PlannerSettings
 
 MAX_STEP = 0.1  # A gap in the odometry counts as no more evidence, of contact say, than this.
 FREE_FLIGHT_HEIGHT = 0.1  # Lower down, the deck's push could pass for wind.
-ARM_REQUESTS = {Phase.TAKE_OFF: True, Phase.DISARM: False}
+ARM_REQUESTS = {Phase.ARM: True, Phase.DISARM: False}
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class Planner:
         self.armed = False
         self.reset()
 
-    def reset(self) -> None:
+    def reset(self, reason: str = "") -> None:
         self.path: PredictedPath | None = None
-        self._mission = Mission()
+        self._mission = Mission(reason)
         self._state: BodyState | None = None
 
     def obey(self, order: Order) -> None:
@@ -62,7 +62,7 @@ class Planner:
 
     def step(self, state: BodyState) -> Command:
         if clock_jumped_back(state, self._state):
-            self.reset()
+            self.reset("clock_jumped_back")
         settings, mission = self.settings, self._mission
         dt = to_seconds(state.stamp_ns - (self._state or state).stamp_ns)
         self._state = state

@@ -52,6 +52,7 @@ def write_report(path: Path, result: dict[str, Any], log: FlightLog) -> None:
 def _plot_paths(figure: "Figure", log: FlightLog) -> None:
     axes = figure.subplots()
     pad, feet = np.array(log.pad), np.array(log.feet)
+    axes.plot(*log.road.T, color="#e2e4e8", linewidth=9, label="route")
     axes.plot(pad[:, 0], pad[:, 1], color=_VEHICLE, linewidth=5, alpha=0.6, label="vehicle")
     axes.plot(feet[:, 0], feet[:, 1], color=_AIRCRAFT, linewidth=1.2, label="aircraft")
     axes.plot(*feet[0, :2], "o", color=_AIRCRAFT, label="start")

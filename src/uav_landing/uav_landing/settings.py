@@ -1,9 +1,11 @@
 """The planner's settings, and those of the whole stack."""
 
+import math
 from dataclasses import dataclass
 
 from crackdet_ros.settings import DetectorSettings
 from imm_tracker.settings import TrackerSettings
+from uav_common.errors import InputError
 from uav_common.pad import PAD_SIDE
 from uav_common.settings import Settings, setting
 
@@ -23,6 +25,13 @@ class PlannerSettings(Settings):
     control_delay: float = setting(
         0.04, "s", "From an odometry stamp until the autopilot acts on its setpoint", (0, 0.2)
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if math.hypot(*self.follow_offset) > self.follow_height / 2:
+            raise InputError(
+                "follow_offset over half of follow_height would put the pad out of view"
+            )
 
 
 @dataclass(frozen=True)

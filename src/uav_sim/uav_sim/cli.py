@@ -9,7 +9,7 @@ from uav_sim import composition
 from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA
 from uav_sim.fly import fly
 from uav_sim.isolation import isolate_gazebo, isolate_ros
-from uav_sim.supervisor import children, require_ros, run_nodes
+from uav_sim.supervisor import require_ros, run_nodes
 from uav_sim.trial import SENSORS, Trial
 
 
@@ -45,8 +45,7 @@ def _fly(arguments: argparse.Namespace) -> int:
     settings = composition.prepare(trial, given.get("settings", ""))
     parameters = composition.write_parameters(trial, settings)
     isolate_gazebo()
-    with children({"gui": composition.GUI_COMMAND} if trial.gui else {}):
-        if not arguments.ros:
-            return fly(trial, Pipeline(settings, CAMERA, BODY_FROM_CAMERA))
-        print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}", file=sys.stderr)
-        return run_nodes(composition.nodes(trial), parameters)
+    if not arguments.ros:
+        return fly(trial, Pipeline(settings, CAMERA, BODY_FROM_CAMERA))
+    print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}", file=sys.stderr)
+    return run_nodes(composition.nodes(trial), parameters)

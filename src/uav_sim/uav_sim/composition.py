@@ -11,7 +11,6 @@ from uav_landing.settings import StackSettings
 from uav_sim.fly import require_gazebo
 from uav_sim.trial import Trial
 
-GUI_COMMAND = ["gz", "sim", "-g"]
 SIMULATOR = "simulator"
 
 
@@ -35,7 +34,7 @@ def prepare(trial: Trial, settings_file: str) -> StackSettings:
             raise InputError(f"the model detects {found}, but the tracker follows {wanted}")
     if trial.gui and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise InputError("Gazebo's window needs a display, and DISPLAY is not set")
-    if trial.gui and not shutil.which(GUI_COMMAND[0]):
+    if trial.gui and not shutil.which("gz"):
         raise InputError("Gazebo's window needs the `gz` command on PATH")
     claim_output_folder(Path(trial.out))
     return settings

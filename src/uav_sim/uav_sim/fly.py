@@ -1,8 +1,10 @@
 """One flight in lockstep, with the stack in this process or at the other end of DDS."""
 
 import json
+import sys
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -17,6 +19,7 @@ from uav_landing.planner import Command
 from uav_landing.report import write_report
 from uav_sim.judge import Outcome
 from uav_sim.recorder import Recorder
+from uav_sim.scenario import Scenario
 from uav_sim.timing import TICK
 from uav_sim.trial import Trial
 
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from uav_sim.simulation import Simulation
 
 RESULT_VERSION = 1
+_PROGRESS_FORMAT = "{n:5.1f} s simulated in {elapsed}: {desc}"
 
 
 class Stack(Protocol):
@@ -41,18 +45,31 @@ def require_gazebo() -> None:
 
 def fly(trial: Trial, stack: Stack) -> int:
     """Fly, write the results, and return 0 if the flight did what it was asked."""
-    from uav_sim.simulation import Simulation  # Gazebo reads its network settings on import.
+    # Gazebo reads its network settings on import, and is not installed everywhere.
+    from uav_sim.simulation import Simulation
+    from uav_sim.window import window
 
     out = Path(trial.out).absolute()
     simulation = Simulation(trial, out / "world")
-    started = time.perf_counter()
-    with closing(Recorder(out / "bag")) as recorder:
-        run_to_outcome(simulation, trial, stack, recorder)
+    with ExitStack() as resources:
+        recorder = resources.enter_context(closing(Recorder(out / "bag", simulation.road)))
+        point_window = resources.enter_context(window()) if trial.gui else None
+        started = time.perf_counter()
+        progress = resources.enter_context(tqdm(bar_format=_PROGRESS_FORMAT, disable=None))
+        for command in ticks(simulation, trial.scenario, stack, recorder):
+            progress.set_description_str(command.describe(), refresh=False)
+            progress.update(TICK)
+            # The window may still be loading the vehicle at first. Later, the view is the user's.
+            if point_window and simulation.time < 2:
+                point_window()
+            if trial.real_time:
+                time.sleep(max(0, started + simulation.time - time.perf_counter()))
+        wall_time = time.perf_counter() - started
     outcome = simulation.judge.outcome
     assert outcome
     result: dict[str, Any] = {"version": RESULT_VERSION, "outcome": outcome.value}
     figures = simulation.judge.figures()
-    figures["real_time_factor"] = simulation.time / (time.perf_counter() - started)
+    figures["real_time_factor"] = simulation.time / wall_time
     result |= {key: None if value is None else round(value, 4) for key, value in figures.items()}
     result |= {"reason": recorder.log.last_reason(), "scenario": trial.name, "seed": trial.seed}
     result |= {"route": trial.route or trial.scenario.route, "sensors": trial.sensors}
@@ -62,43 +79,42 @@ def fly(trial: Trial, stack: Stack) -> int:
     return 0 if outcome in (Outcome.LANDED, Outcome.COMPLETED) else 1
 
 
-def run_to_outcome(
-    simulation: "Simulation", trial: Trial, stack: Stack, recorder: Recorder
-) -> None:
-    scenario, judge = trial.scenario, simulation.judge
+def ticks(
+    simulation: "Simulation", scenario: Scenario, stack: Stack, recorder: Recorder
+) -> Iterator[Command]:
+    """Step the world and the stack in turn until the judge decides, yielding each command."""
+    judge, world = simulation.judge, simulation.world
     land_time = simulation.ride_time + scenario.follow_time
     orders = [(simulation.ride_time, Order.TAKE_OFF if scenario.start == "deck" else Order.FOLLOW)]
     orders += [(land_time, Order.LAND)] * scenario.land
-    started = time.perf_counter()
-    with tqdm(bar_format="{n:5.1f} s simulated in {elapsed}: {desc}", disable=None) as progress:
-        while not judge.outcome:
-            readings = simulation.tick()
-            now_ns = simulation.world.stamp_ns
-            recorder.add_truth(
-                simulation.world.aircraft,
-                simulation.world.vehicle,
-                simulation.odometry_errors.drift,
-            )
-            for odometry in readings.odometry:
-                command = stack.plan(odometry, readings.armed)
-                simulation.send(command)
-                recorder.add_step(now_ns, odometry, readings.armed, command)
-                judge.gave_up = command.phase is Phase.HOLD
-                progress.set_description_str(command.describe(), refresh=False)
-                while orders and orders[0][0] <= simulation.time:
-                    _, order = orders.pop(0)
-                    stack.obey(order)
-                    if order is Order.LAND:
-                        judge.land_ordered_ns = now_ns
-            # After the plan, so that detecting and tracking take one tick of simulated time.
-            for capture in readings.captures:
-                perception = stack.perceive(capture.view, capture.depth)
-                recorder.add_frame(now_ns, capture.view, capture.depth, capture.outside, perception)
-            if not scenario.land and simulation.time >= land_time:
-                judge.end_without_landing()
-            if trial.real_time:
-                time.sleep(max(0, started + simulation.time - time.perf_counter()))
-            progress.update(TICK)
+    while not judge.outcome:
+        readings = simulation.tick()
+        now_ns = world.stamp_ns
+        recorder.add_truth(world.aircraft, world.vehicle, simulation.odometry_errors.drift)
+        for odometry in readings.odometry:
+            command = stack.plan(odometry, readings.armed)
+            simulation.send(command)
+            recorder.add_step(now_ns, odometry, readings.armed, command)
+            judge.gave_up = command.phase is Phase.HOLD
+            _give_orders(orders, simulation.time, stack)
+            yield command
+        # After the plan, so that detecting and tracking take one tick of simulated time.
+        for capture in readings.captures:
+            perception = stack.perceive(capture.view, capture.depth)
+            recorder.add_frame(now_ns, capture.view, capture.depth, capture.outside, perception)
+        if simulation.time >= land_time and scenario.land:
+            judge.land_ordered_ns = judge.land_ordered_ns or now_ns
+        elif simulation.time >= land_time:
+            judge.end_without_landing()
+
+
+def _give_orders(orders: list[tuple[float, Order]], now: float, stack: Stack) -> None:
+    while orders and orders[0][0] <= now:
+        _, order = orders.pop(0)
+        try:
+            stack.obey(order)
+        except InputError as refusal:  # Someone may have got there first through the services.
+            tqdm.write(f"{order.value} was refused: {refusal}", sys.stderr)
 
 
 def _summary(result: dict[str, Any]) -> str:

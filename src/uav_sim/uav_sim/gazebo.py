@@ -1,4 +1,4 @@
-"""Stepping a Gazebo server inside this process. No other module imports Gazebo."""
+"""Stepping a Gazebo server inside this process."""
 
 import threading
 from collections.abc import Callable

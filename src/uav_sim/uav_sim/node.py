@@ -124,7 +124,7 @@ class SimulatorNode(StackNode[Trial]):
         reply = self._orders[order].call_async(Trigger.Request())
         self._wait(f"a reply to {order.value}", reply.done)
         if not reply.result().success:
-            raise InputError(f"the planner refused {order.value}: {reply.result().message}")
+            raise InputError(reply.result().message)
 
     def _send(self, topic: topics.Topic, value: Any) -> None:
         self._outputs[topic.name].publish(value)

@@ -19,8 +19,8 @@ CAMERA_MOUNT = (START_NS, (BODY_FRAME, CAMERA.frame, BODY_FROM_CAMERA))
 class Recorder:
     """Truth goes to the log alone, so that nothing which replays the bag can read it."""
 
-    def __init__(self, bag: Path) -> None:
-        self.log = FlightLog(START_NS)
+    def __init__(self, bag: Path, road: np.ndarray) -> None:
+        self.log = FlightLog(START_NS, road)
         self._bag = BagWriter(bag)
         self._bag.write(topics.TF_STATIC, START_NS, CAMERA_MOUNT)
 

@@ -61,6 +61,7 @@ class Simulation:
         if not self._flying_start:
             route = from_rest(route, max(self.ride_time - 1, 1))
         poses = poses_along(route, np.arange(0, duration, STEP))
+        self.road = poses[:: timing.STEPS_PER_TICK, :2]
         self._vehicle_rates = np.diff(poses, axis=0) / STEP
 
         folder.mkdir(parents=True)

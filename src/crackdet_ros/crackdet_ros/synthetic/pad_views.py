@@ -57,7 +57,7 @@ def pad_view(
 def _background(rng: Generator, side_px: int, photos: Sequence[np.ndarray]) -> np.ndarray:
     shape = (side_px, side_px)
     if photos and rng.random() < 0.45:
-        photo = photos[rng.integers(len(photos))]
+        photo = photos[int(rng.integers(len(photos)))]
         side = int(min(photo.shape) * rng.uniform(0.3, 1))
         y, x = rng.integers(np.subtract(photo.shape, side - 1))
         crop = photo[y : y + side, x : x + side]
