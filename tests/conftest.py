@@ -1,0 +1,39 @@
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from uav_sim.isolation import isolate_gazebo, isolate_ros
+
+ROOT = Path(__file__).resolve().parents[1]
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+isolate_gazebo()
+isolate_ros()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real photos and drives are not beside the checkout, in ../shared/data")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sources(tmp_path_factory):
+    """A copy of the checkout, since building packages leaves files behind."""
+    copy = tmp_path_factory.mktemp("sources") / "checkout"
+    leftovers = shutil.ignore_patterns(".*", "runs", "build", "install", "log", "__pycache__")
+    shutil.copytree(ROOT, copy, symlinks=True, ignore=leftovers)
+    return copy
+
+
+@pytest.fixture(scope="session")
+def colcon_install(sources, tmp_path_factory):
+    workspace = tmp_path_factory.mktemp("colcon")
+    subprocess.run(["colcon", "build", "--base-paths", sources], cwd=workspace, check=True)
+    return workspace / "install"

@@ -1,0 +1,128 @@
+"""The shipped models, through the Python API and `crackdet predict`."""
+
+import json
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+
+from crackdet_ros import Detector, detector
+from crackdet_ros.cli import main
+from uav_common.errors import InputError
+from uav_common.pad import draw_pad
+
+
+def crack_photo(width=400, height=300):
+    """A wavy crack drawn here, and not by the generator that the model was trained on."""
+    rng = np.random.default_rng(3)
+    xs = np.arange(0, width, 4)
+    ys = height / 2 + 40 * np.sin(xs / 45) + rng.normal(0, 1.2, len(xs))
+    photo = rng.normal(150, 6, (height, width)).astype(np.uint8)
+    return cv2.polylines(photo, [np.column_stack([xs, ys]).astype(np.int32)], False, 80, 2)
+
+
+def labels_of(out, stem):
+    return np.loadtxt(out / "labels" / f"{stem}.txt", ndmin=2)
+
+
+def test_boxes_lie_along_a_crack_and_cover_it():
+    boxes = Detector("cracks")(crack_photo())
+    x, y = boxes.centres_px.T
+    assert np.abs(y - 150 - 40 * np.sin(x / 45)).max() < 5
+    assert np.median(np.abs(np.sin(boxes.angles - np.arctan(40 / 45 * np.cos(x / 45))))) < 0.12
+    assert np.diff(np.sort([0, *x, 400])).max() < 40
+
+
+@pytest.mark.parametrize(("height", "tolerance_px"), [(0.25, 8), (1, 2.5), (4, 2.5), (10, 4)])
+def test_finds_the_pads_centre_from_near_and_far(height, tolerance_px):
+    side_px, centre = 343 * 1.5 / height, np.array([371.0, 208])
+    pad = (40 + 180 * draw_pad(round(side_px))).astype(np.uint8)
+    warp = cv2.getRotationMatrix2D(((len(pad) - 1) / 2,) * 2, -20, 1)
+    warp[:, 2] += centre - (len(pad) - 1) / 2
+    boxes = Detector("targets")(cv2.warpAffine(pad, warp, (640, 480), borderValue=100))
+    assert len(boxes) == 1
+    assert np.linalg.norm(boxes.centres_px[0] - centre) < tolerance_px
+    assert boxes.sizes_px[0] == pytest.approx(side_px, rel=0.3)
+    assert np.degrees(boxes.angles[0]) % 90 == pytest.approx(20, abs=8)
+
+
+@pytest.mark.parametrize("model", ["cracks", "targets"])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 2000), (480, 640, 3)])
+@pytest.mark.parametrize("level", [0, 128, 255])
+def test_a_blank_image_of_any_shape_holds_nothing(model, shape, level):
+    assert len(Detector(model)(np.full(shape, level, np.uint8))) == 0
+
+
+def test_tiles_leave_no_seams(monkeypatch):
+    photo = crack_photo(1500, 290)
+    whole = Detector("cracks")(photo)
+    monkeypatch.setattr(detector, "TILE_PX", 768)
+    np.testing.assert_allclose(Detector("cracks")(photo).centres_px, whole.centres_px, atol=0.01)
+
+
+def test_predict_gives_the_same_labels_however_a_photo_was_saved(tmp_path):
+    photo, folder = crack_photo(), tmp_path / "фото 1"
+    folder.mkdir()
+    Image.fromarray(photo).save(folder / "grey.PNG")
+    Image.fromarray(photo).convert("RGBA").save(folder / "rgba.png")
+    Image.fromarray(photo.astype(np.uint16) * 257).save(folder / "deep.tif")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(photo)).save(folder / "turned.png", exif=exif)
+    assert main(["predict", str(folder), "--out", str(tmp_path / "out")]) == 0
+
+    expected = labels_of(tmp_path / "out", "grey")
+    centres = expected[:, 1:9].reshape(-1, 4, 2).mean(axis=1) * (400, 300) - 0.5
+    np.testing.assert_allclose(centres, Detector("cracks")(photo).centres_px, atol=0.01)
+    for stem in ("rgba", "deep", "turned"):
+        np.testing.assert_array_equal(labels_of(tmp_path / "out", stem), expected)
+    assert cv2.imread(str(tmp_path / "out" / "overlays" / "turned.jpg")).shape == (300, 400, 3)
+
+
+def test_predict_loses_nothing(tmp_path, capsys):
+    for name in ("a.png", "a.jpg"):
+        cv2.imwrite(str(tmp_path / name), crack_photo())
+    (tmp_path / "0 empty.jpg").touch()
+    (tmp_path / "1 text.png").write_text("not a picture")
+    command = ["predict", str(tmp_path), "--out", str(tmp_path / "out")]
+    assert main(command) == 1
+    assert capsys.readouterr().err.count("is not a readable image") == 2
+    assert sorted(p.name for p in (tmp_path / "out" / "labels").iterdir()) == [
+        "a.jpg.txt",
+        "a.png.txt",
+    ]
+    assert main(command) == 2
+    assert "not an empty folder" in capsys.readouterr().err
+
+
+def test_unusable_models_and_images_are_named(tmp_path):
+    model = onnx.load(detector.WEIGHTS / "cracks.onnx")
+    for name, metadata in (("foreign", {}), ("future", {"crackdet": '{"version": 99}'})):
+        onnx.helper.set_model_props(model, metadata)
+        onnx.save(model, tmp_path / name)
+    (tmp_path / "junk").write_text("junk")
+    reasons = {
+        "foreign": "crackdet export",
+        "future": "format 99",
+        "junk": "usable",
+        "x": "no model",
+    }
+    for name, reason in reasons.items():
+        with pytest.raises(InputError, match=reason):
+            Detector(tmp_path / name)
+    for image in (None, np.zeros((9, 9)), np.zeros((0, 9), np.uint8)):
+        with pytest.raises(InputError, match="expected an"):
+            Detector()(image)
+
+
+def test_f1_on_real_asphalt(real_data, tmp_path):
+    dataset = real_data / "cracks" / "eval" / "cfd"
+    assert main(["predict", str(dataset / "images"), "--out", str(tmp_path)]) == 0
+    scorer = [sys.executable, real_data.parent / "bench" / "score_cracks.py"]
+    assert (
+        json.loads(subprocess.check_output([*scorer, dataset, tmp_path / "labels"]))["f1"] >= 0.85
+    )

@@ -1,0 +1,111 @@
+"""Our bytes against rclpy's own serialiser, and against fixed numbers."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from nav_msgs.msg import Odometry
+from rclpy.serialization import deserialize_message, serialize_message
+from sensor_msgs.msg import CameraInfo
+from sensor_msgs.msg import Image as ImageMessage
+from trajectory_msgs.msg import MultiDOFJointTrajectory
+from vision_msgs.msg import Detection2DArray, Detection3DArray
+
+from uav_common import topics
+from uav_common.boxes import Boxes
+from uav_common.errors import InputError
+from uav_common.geometry import Pose
+from uav_common.stamped import BodyState, Detections, Setpoint, Track
+from uav_common.wire import typestore
+
+UPSTREAM_HASHES = {
+    "vision_msgs/msg/Detection2DArray": (
+        "214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968"
+    ),
+    "vision_msgs/msg/Detection3DArray": (
+        "793f5eab9595ac1c0da07873cc859db42eae51f0ee76056db8562515d830e018"
+    ),
+    "tf2_msgs/msg/TFMessage": "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087",
+}
+
+
+@pytest.mark.parametrize("name", UPSTREAM_HASHES)
+def test_types_have_upstreams_hashes_in_bags_and_on_dds(name):
+    built = json.loads((Path(sys.prefix) / "share" / f"{name}.json").read_text())["type_hashes"][0]
+    assert (
+        typestore().hash_rihs01(name) == built["hash_string"] == f"RIHS01_{UPSTREAM_HASHES[name]}"
+    )
+
+
+def test_a_box_that_rises_to_the_right_has_theta_30_degrees():
+    boxes = Boxes.from_rows([[100, 50, 40, 10, np.radians(150), 0.8, 1]])
+    start, end = boxes.corners_px()[0, :2]
+    assert (end - start)[0] * (end - start)[1] < 0  # Further right is higher on screen.
+    data = topics.DETECTIONS.to_bytes(Detections(1_500_000_000, "cam", boxes, ("crack", "pad")))
+    message = deserialize_message(data, Detection2DArray)
+    [detection] = message.detections
+    assert detection.bbox.center.theta == pytest.approx(np.radians(30))
+    assert (detection.bbox.center.position.x, detection.bbox.size_x) == (100, 40)
+    assert (message.header.stamp.sec, message.header.stamp.nanosec) == (1, 500_000_000)
+    back = topics.DETECTIONS.from_bytes(serialize_message(message)).of_class("pad")
+    np.testing.assert_allclose(back.corners_px(), boxes.corners_px())
+
+    detection.bbox.size_x = float("nan")
+    with pytest.raises(InputError, match="NaN"):
+        topics.DETECTIONS.from_bytes(serialize_message(message))
+
+
+def test_odometrys_twist_is_in_the_body_frame():
+    facing_north = Pose.from_rpy(1, 2, 3, 0, 0, np.pi / 2)
+    state = BodyState(7, facing_north, np.array([0, 5.0, 0]), np.zeros(3))
+    message = deserialize_message(topics.ODOMETRY.to_bytes(state), Odometry)
+    assert (message.twist.twist.linear.x, message.twist.twist.linear.y) == pytest.approx((5, 0))
+    orientation = message.pose.pose.orientation
+    assert (orientation.z, orientation.w) == pytest.approx((0.5**0.5, 0.5**0.5))
+    assert topics.ODOMETRY.from_bytes(serialize_message(message)).velocity == pytest.approx(
+        [0, 5, 0]
+    )
+
+
+def test_setpoints_and_tracks_carry_their_values():
+    setpoint = Setpoint(9, *np.arange(9.0).reshape(3, 3), yaw=np.pi / 3)
+    message = deserialize_message(topics.SETPOINT.to_bytes(setpoint), MultiDOFJointTrajectory)
+    [point] = message.points
+    assert (point.velocities[0].linear.y, point.accelerations[0].linear.z) == (4, 8)
+    assert point.transforms[0].rotation.z == pytest.approx(0.5)
+
+    track = Track(3, np.array([1.0, 2, 3]), np.zeros(3), np.diag([4.0, 5, 6]), np.eye(3), 1.5, 0.9)
+    [entry] = deserialize_message(topics.TRACKS.to_bytes((9, [track])), Detection3DArray).detections
+    assert (entry.id, entry.bbox.center.position.y, entry.results[0].pose.covariance[7]) == (
+        "3",
+        2,
+        5,
+    )
+
+
+def test_rgb_images_become_bgr():
+    message = ImageMessage(height=1, width=2, encoding="rgb8", step=6, data=bytes(range(6)))
+    image = topics.COLOUR.from_bytes(serialize_message(message))
+    assert image.pixels.tolist() == [[[2, 1, 0], [5, 4, 3]]]
+
+
+@pytest.mark.parametrize(
+    ("topic", "message", "reason"),
+    [
+        (topics.CAMERA_INFO, CameraInfo(width=640, height=480), "no calibration"),
+        (
+            topics.CAMERA_INFO,
+            CameraInfo(distortion_model="equidistant", d=[0.1] * 4),
+            "equidistant",
+        ),
+        (topics.DEPTH, ImageMessage(encoding="rgb8"), "16UC1 or 32FC1"),
+        (topics.COLOUR, ImageMessage(encoding="h264"), "h264"),
+        (topics.COLOUR, ImageMessage(height=9, width=9, encoding="bgr8", data=b"short"), "bgr8"),
+        (topics.PAD_PATH, MultiDOFJointTrajectory(), "needs points"),
+    ],
+)
+def test_unusable_messages_are_refused_with_the_reason(topic, message, reason):
+    with pytest.raises(InputError, match=reason):
+        topic.from_bytes(serialize_message(message))
