@@ -12,7 +12,9 @@ PACKAGES = ["crackdet_ros", "imm_tracker", "uav_common", "uav_landing", "uav_sim
 # Runs an installed command as if the training stack, ROS and the checkout were not there.
 WITHOUT_EXTRAS = """
 import runpy, sys
-sys.modules.update(dict.fromkeys(["torch", "e2cnn", "onnx", "skimage", "rclpy", "vision_msgs"]))
+from importlib.machinery import PathFinder
+absent, find = {"torch", "e2cnn", "onnx", "skimage", "rclpy", "vision_msgs"}, PathFinder.find_spec
+PathFinder.find_spec = lambda name, *rest: None if name in absent else find(name, *rest)
 sys.path = [entry for entry in sys.path if "/src/" not in entry]
 sys.argv.pop(0)
 runpy.run_path(sys.argv[0], run_name="__main__")

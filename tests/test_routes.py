@@ -43,7 +43,7 @@ def test_erratic_driving_keeps_to_its_limits(seed):
         "\ufeffT;X;Y\r\n12;5;1\r\n13;7,5;1\r\n;;\r\n14;10;2\r\n",
         "North loop, 3 May\n\ny [m]\tnote\tx (m)\tt\n1\tgo\t5\t12\n1\t\t7.5\t13\n2\t\t10\t14",
         '# t, x, y\n"12", "5", "1"\n13,"7,5",1\n\n14,1e1,2,\n',
-        "t x y\n12  5  1\n13 7.5 1\n14 10 2\n",
+        "t x y\ns m m\n# parked\n12  5  1\n13 7.5 1\n14 10 2\n",
     ],
     ids=["plain", "european", "titled", "quoted", "spaces"],
 )
@@ -67,6 +67,7 @@ def test_after_the_last_row_it_brakes_to_a_stop(tmp_path):
         ("t,x,y\n0,0,0\n100,1,1\n", "in seconds"),
         ("t,x,y\n0,0,0\n1,500,0\n", "line 3: the speed"),
         ("t,x,y\n0,0,0\n1,nan,0\n", "line 3: x is 'nan'"),
+        ("t,x,y\n0,0,0\n#N/A,0,0\n2,0,0\n", "line 3: t is '#N/A'"),
         ("t,x,y\n0,0,0\n1,1\n", "line 3 has 2 values"),
         ("t,x,y\n0,0,0\n1,1,5,0\n", "line 3 has 4 values"),
         ('t,x,y\n0,0,0\n1,"1,234",0\n', "plain number"),

@@ -40,7 +40,7 @@ class Boxes:
 def draw_boxes(bgr: np.ndarray, boxes: Boxes) -> np.ndarray:
     """Return a copy of the image with each box outlined and its centre marked."""
     overlay = bgr.copy()
-    thickness = max(1, round(max(bgr.shape) / 500))
+    thickness = max(1, round(max(bgr.shape) / 400))
     outlines = list(np.rint(boxes.corners_px()).astype(np.int32))
     cv2.polylines(overlay, outlines, True, (60, 220, 0), thickness, cv2.LINE_AA)
     for (x, y), length in zip(boxes.centres_px, boxes.sizes_px[:, 0], strict=True):

@@ -28,16 +28,23 @@ def read_columns(path: Path, units: dict[str, str]) -> tuple[np.ndarray, list[in
         width = max(columns.values()) + 1
         headings = len(_split(lines[header_line - 1], separator))
         for cells in reader:
-            if not "".join(cells).strip() or cells[0].startswith("#"):
+            if not "".join(cells).strip() or _is_comment(cells[0]):
                 continue
             line = header_line + reader.line_num
             if len(cells) < width or "".join(cells[headings:]).strip():
                 raise InputError(f"line {line} has {len(cells)} values for {headings} headings")
+            if not rows and all(cells[i].strip(" ()[]") == units[n] for n, i in columns.items()):
+                continue  # A row of units under the header.
             rows.append([_number(cells[i], name, line, separator) for name, i in columns.items()])
             line_numbers.append(line)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
     return np.array(rows).reshape(-1, len(units)), line_numbers
+
+
+def _is_comment(cell: str) -> bool:
+    """A spreadsheet's errors, such as #N/A and #DIV/0!, start like comments but are lost data."""
+    return cell.startswith("#") and not re.fullmatch(r"#[A-Z/0]+[!?]?", cell)
 
 
 def _split(line: str, separator: str) -> list[str]:
