@@ -1,7 +1,7 @@
 """Score `crackdet predict`, at its defaults, on every data set in a folder.
 
-Each data set holds images/ and masks/. The scorer takes a data set and a folder of labels, and
-prints JSON with precision, recall, f1 and moe_rad.
+Each data set holds images/ and masks/. The scorer is a script that takes a data set and a folder
+of labels, and prints the columns below as JSON.
 """
 
 import argparse
@@ -11,23 +11,49 @@ import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+COLUMNS = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "moe_rad": "Angle error (rad)",
+    "drawn_per_found": "Drawn per found",
+}
+
+
+def score(model, datasets, scorer):
+    """Return each data set's figures, and their mean."""
+    rows = {}
+    for dataset in sorted(path.parent for path in datasets.glob("*/masks")):
+        with tempfile.TemporaryDirectory() as out:
+            predict = ["crackdet", "predict", dataset / "images", "--model", model, "--out", out]
+            subprocess.run(predict, check=True, stdout=subprocess.DEVNULL)
+            scoring = [sys.executable, scorer, dataset, Path(out) / "labels"]
+            figures = json.loads(subprocess.check_output(scoring))
+        rows[dataset.name] = [figures[key] for key in COLUMNS]
+    return rows | {"Mean": np.mean(list(rows.values()), axis=0)}
+
+
+def print_header(first):
+    print(f"| {first} | {' | '.join(COLUMNS.values())} |\n" + "|---" * (len(COLUMNS) + 1) + "|")
+
+
+def print_row(name, figures):
+    print(f"| {name} | {' | '.join(f'{value:.3f}' for value in figures)} |", flush=True)
+
+
+def argument_parser(description):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("datasets", type=Path)
     parser.add_argument("scorer", type=Path)
-    parser.add_argument("--model", default="cracks")
-    arguments = parser.parse_args()
-    print("| Data set | Photos | Precision | Recall | F1 | Angle error |\n" + "|---" * 6 + "|")
-    for dataset in sorted(path.parent for path in arguments.datasets.glob("*/masks")):
-        with tempfile.TemporaryDirectory() as out:
-            predict = ["crackdet", "predict", dataset / "images", "--model", arguments.model]
-            subprocess.run([*predict, "--out", out], check=True, stdout=subprocess.DEVNULL)
-            scoring = [sys.executable, arguments.scorer, dataset, Path(out) / "labels"]
-            score = json.loads(subprocess.check_output(scoring))
-        shares = " | ".join(f"{score[key]:.2f}" for key in ("precision", "recall", "f1"))
-        print(f"| {dataset.name} | {score['images']} | {shares} | {score['moe_rad']:.3f} rad |")
+    return parser
 
 
 if __name__ == "__main__":
-    main()
+    parser = argument_parser(__doc__)
+    parser.add_argument("--model", default="cracks")
+    arguments = parser.parse_args()
+    print_header("Data set")
+    for name, figures in score(arguments.model, arguments.datasets, arguments.scorer).items():
+        print_row(name, figures)

@@ -11,7 +11,9 @@ import pytest
 from PIL import Image
 
 from crackdet_ros import Detector, detector
+from crackdet_ros.chains import in_strong_chain
 from crackdet_ros.cli import main
+from uav_common.boxes import Boxes
 from uav_common.errors import InputError
 from uav_common.pad import draw_pad
 
@@ -60,7 +62,7 @@ def test_a_blank_image_of_any_shape_holds_nothing(model, shape, level):
 def test_tiles_leave_no_seams(monkeypatch):
     photo = crack_photo(1500, 290)
     whole = Detector("cracks")(photo)
-    monkeypatch.setattr(detector, "TILE_PX", 768)
+    monkeypatch.setattr(detector, "TILE_PX", 640)
     np.testing.assert_allclose(Detector("cracks")(photo).centres_px, whole.centres_px, atol=0.01)
 
 
@@ -97,6 +99,57 @@ def test_predict_loses_nothing(tmp_path, capsys):
     ]
     assert main(command) == 2
     assert "not an empty folder" in capsys.readouterr().err
+
+
+def test_predict_reads_video_and_writes_json(tmp_path):
+    frames = [
+        np.full((300, 400, 3), 150, np.uint8),
+        cv2.cvtColor(crack_photo(), cv2.COLOR_GRAY2BGR),
+    ]
+    writer = cv2.VideoWriter(
+        str(tmp_path / "clip.AVI"), cv2.VideoWriter.fourcc(*"MJPG"), 5, (400, 300)
+    )
+    for frame in frames:
+        writer.write(frame)
+    writer.release()
+    (tmp_path / "broken.mp4").write_text("not a video")
+    out = tmp_path / "out"
+    assert main(["predict", str(tmp_path), "--out", str(out)]) == 1
+    blank, cracked = (json.loads(path.read_text()) for path in sorted(out.glob("json/clip_*.json")))
+    assert (blank["boxes"], cracked["size_px"]) == ([], [400, 300])
+    assert len(cracked["boxes"]) == len(labels_of(out, "clip_000001")) > 10
+    assert all(box["class"] == "crack" and 0 < box["angle_sigma"] < 1 for box in cracked["boxes"])
+    overlay = cv2.VideoCapture(str(out / "overlays" / "clip.mp4"))
+    assert (overlay.get(cv2.CAP_PROP_FRAME_COUNT), overlay.get(cv2.CAP_PROP_FPS)) == (2, 5)
+
+
+def test_a_cameras_run_ends_cleanly_on_ctrl_c(tmp_path, monkeypatch):
+    class Camera:
+        def __init__(self, number):
+            assert number == 2
+            self.frames = [cv2.cvtColor(crack_photo(), cv2.COLOR_GRAY2BGR)] * 3
+
+        def read(self):
+            if not self.frames:
+                raise KeyboardInterrupt
+            return True, self.frames.pop()
+
+        isOpened = release = lambda self: True  # noqa: N815
+        get = lambda self, _: -1  # noqa: E731
+
+    monkeypatch.setattr(cv2, "VideoCapture", Camera)
+    monkeypatch.chdir(tmp_path)
+    assert main(["predict", "2", "--out", "out"]) == 0
+    assert len(list(tmp_path.glob("out/labels/2_*.txt"))) == 3
+    assert (tmp_path / "out" / "overlays" / "2.mp4").stat().st_size > 1000
+
+
+def test_faint_boxes_count_only_as_part_of_a_strong_chain():
+    chain = [[24 * i, 0, 24, 5, 0, score, 0] for i, score in enumerate([0.9, 0.3, 0.3, 0.9, 0.8])]
+    stains = [[24 * i, 200, 24, 5, 0, 0.5, 0] for i in range(2)]
+    assert (
+        in_strong_chain(Boxes.from_rows(chain + stains), 0.45).tolist() == [True] * 5 + [False] * 2
+    )
 
 
 def test_unusable_models_and_images_are_named(tmp_path):

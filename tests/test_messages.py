@@ -40,7 +40,7 @@ def test_types_have_upstreams_hashes_in_bags_and_on_dds(name):
 
 
 def test_a_box_that_rises_to_the_right_has_theta_30_degrees():
-    boxes = Boxes.from_rows([[100, 50, 40, 10, np.radians(150), 0.8, 1]])
+    boxes = Boxes.from_rows([[100, 50, 40, 10, np.radians(150), 0.8, 1, 0.1]])
     start, end = boxes.corners_px()[0, :2]
     assert (end - start)[0] * (end - start)[1] < 0  # Further right is higher on screen.
     data = topics.DETECTIONS.to_bytes(Detections(1_500_000_000, "cam", boxes, ("crack", "pad")))
@@ -49,8 +49,11 @@ def test_a_box_that_rises_to_the_right_has_theta_30_degrees():
     assert detection.bbox.center.theta == pytest.approx(np.radians(30))
     assert (detection.bbox.center.position.x, detection.bbox.size_x) == (100, 40)
     assert (message.header.stamp.sec, message.header.stamp.nanosec) == (1, 500_000_000)
+    assert detection.results[0].pose.covariance[35] == pytest.approx(0.01)
     back = topics.DETECTIONS.from_bytes(serialize_message(message)).of_class("pad")
-    np.testing.assert_allclose(back.corners_px(), boxes.corners_px())
+    np.testing.assert_allclose(
+        back.to_rows()[:, [0, 1, 2, 3, 4, 7]], boxes.to_rows()[:, [0, 1, 2, 3, 4, 7]]
+    )
 
     detection.bbox.size_x = float("nan")
     with pytest.raises(InputError, match="NaN"):

@@ -43,9 +43,7 @@ def test_the_wheel_finds_cracks_without_torch_or_ros(run_installed, tmp_path):
     result = run_installed("crackdet", "predict", tmp_path, "--out", tmp_path / "out")
     assert result.returncode == 0, result.stderr
     assert len((tmp_path / "out" / "labels" / "wall.txt").read_text().splitlines()) > 10
-    assert (
-        "`train` extra" in run_installed("crackdet", "train", "targets", "--out", tmp_path).stderr
-    )
+    assert "`train` extra" in run_installed("crackdet", "train", "--out", tmp_path).stderr
 
 
 def test_the_wheel_flies_without_torch_or_ros(run_installed, tmp_path):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from crackdet_ros.training.recipes import Recipe
 from uav_common.errors import InputError
 from uav_landing.settings import StackSettings
 from uav_sim.scenario import Scenario, load_scenario
@@ -62,7 +63,9 @@ def table_of(settings):
 
 
 @pytest.mark.parametrize(
-    "settings", [*vars(StackSettings()).values(), Scenario()], ids=lambda s: type(s).__name__
+    "settings",
+    [*vars(StackSettings()).values(), Scenario(), Recipe()],
+    ids=lambda s: type(s).__name__,
 )
 def test_the_docs_table_every_setting(settings):
     table = table_of(settings)

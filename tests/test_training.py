@@ -1,3 +1,6 @@
+import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -5,111 +8,140 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.special import logit
+from test_detector import crack_photo
 
-from crackdet_ros import Detector, head
-from crackdet_ros.angles import BRANCH_SPAN, from_branches, to_branches
+from crackdet_ros import Detector
 from crackdet_ros.cli import main
-from crackdet_ros.synthetic.pad_views import pad_view
-from crackdet_ros.training import trainer
-from crackdet_ros.training.losses import encode, mar_loss
-from crackdet_ros.training.network import CrackDet, ReEDNet
-from crackdet_ros.training.recipes import Recipe
-from crackdet_ros.training.sub_cracks import sliding_boxes, trace_mask
+from crackdet_ros.datasets.dataset import open_dataset
+from crackdet_ros.datasets.labels import yolo_obb_lines
+from crackdet_ros.training import checkpoints, trainer
+from crackdet_ros.training.crops import Crops
+from crackdet_ros.training.hardware import hardware
+from crackdet_ros.training.recipes import RECIPES, Recipe
 from uav_common.boxes import Boxes
 from uav_common.errors import InputError
 
-TINY = Recipe(("pad",), (8, 8, 8), 4, None, 0.5, crop_px=64, steps=4, batch=2)
-any_angle = st.floats(0, np.pi, exclude_max=True) | st.sampled_from(np.arange(4) * BRANCH_SPAN)
+TINY = ["--steps", "2", "--batch", "2", "--crop-px", "64"]
 
 
-@given(any_angle)
-def test_the_piecewise_angle_is_small_and_invertible(angle):
-    branches, angles, sizes = to_branches(np.array([angle]), np.array([[30.0, 8]]))
-    assert -1e-9 <= angles[0] <= BRANCH_SPAN + 1e-9
-    assert sizes[0, 0] == pytest.approx(30 * max(abs(np.cos(angle)), abs(np.sin(angle))))
-    back, full_sizes = from_branches(branches, angles, sizes)
-    assert np.sin(back[0] - angle) == pytest.approx(0, abs=1e-9)
-    assert full_sizes[0] == pytest.approx([30, 8])
+@pytest.fixture(scope="module")
+def shapes(tmp_path_factory):
+    """A user's own data: dark bars and bright slabs, labelled in YOLO-OBB."""
+    root, rng = tmp_path_factory.mktemp("shapes"), np.random.default_rng(0)
+    (root / "data.yaml").write_text("train: images/train\nval: images/val\nnames: [bar, slab]\n")
+    for split, count in (("train", 40), ("val", 10)):
+        for folder in ("images", "labels"):
+            (root / folder / split).mkdir(parents=True)
+        for index in range(count):
+            image, kind = rng.normal(120, 5, (96, 96)).astype(np.uint8), index % 2
+            row = [*rng.uniform(35, 60, 2), 36, 14 + 6 * kind, rng.uniform(0, np.pi), 1, kind]
+            boxes = Boxes.from_rows([row])
+            cv2.fillPoly(image, list(np.rint(boxes.corners_px()).astype(np.int32)), 40 + 180 * kind)
+            cv2.imwrite(str(root / "images" / split / f"{index}.png"), image)
+            (root / "labels" / split / f"{index}.txt").write_text(
+                yolo_obb_lines(boxes, image.shape, False)
+            )
+    return root
 
 
-@given(st.floats(8, 56), st.floats(8, 56), any_angle)
-def test_a_perfect_output_decodes_to_the_encoded_box(x, y, angle):
-    targets = encode(Boxes.from_rows([[x, y, 30, 8, angle, 1, 0]]), 64, 4, 1)
-    branches = np.ones((256, 4, 4))
-    own = np.column_stack([targets.angle, np.zeros(256), targets.log_size])
-    branches[np.arange(256), targets.branch.long()] = own
-    heat = logit(targets.heat.numpy().clip(1e-6, 0.999))
-    output = np.column_stack([targets.offset, branches.reshape(256, 16), heat]).T.reshape(
-        -1, 16, 16
+def test_fine_tuning_learns_a_users_own_classes(shapes, tmp_path):
+    options = ["--steps", "400", "--batch", "8", "--crop-px", "64", "--learning-rate", "5e-3"]
+    assert main(["train", "--data", str(shapes), "--out", str(tmp_path), *options]) == 0
+    model = tmp_path / "model.onnx"
+    assert main(["val", str(shapes), "--model", str(model), "--out", str(tmp_path / "val")]) == 0
+    scores = json.loads((tmp_path / "val" / "scores.json").read_text())
+    assert list(scores["voc07_ap"]) == ["bar", "slab"]
+    assert scores["voc07_map"] > 0.7
+    assert scores["by_box"]["moe_rad"] < 0.2
+    heat_losses = np.genfromtxt(tmp_path / "curves.csv", delimiter=",", names=True)["heat"]
+    assert heat_losses[-1] < heat_losses[0] / 2
+    assert cv2.imread(str(tmp_path / "curves.png")) is not None
+
+
+def test_the_shipped_checkpoint_is_the_shipped_model(tmp_path):
+    export = ["export", "cracks", "--out", str(tmp_path / "m.onnx")]
+    assert main(export) == 0
+    exported, shipped = Detector(tmp_path / "m.onnx"), Detector("cracks")
+    assert exported.info == shipped.info
+    np.testing.assert_allclose(
+        exported(crack_photo()).to_rows(), shipped(crack_photo()).to_rows(), atol=0.01
     )
-    boxes = head.suppress(Boxes.from_rows(head.candidates(output, 4, 0.3)), (64, 64), 4)
-    assert len(boxes) == 1
-    assert [*boxes.centres_px[0], *boxes.sizes_px[0]] == pytest.approx([x, y, 30, 8], abs=1e-3)
-    assert np.sin(boxes.angles[0] - angle) == pytest.approx(0, abs=1e-5)
+    assert main(export) == 2, "it must not overwrite a model"
 
 
-def test_mar_loss_matches_the_papers_equation():
-    loss = mar_loss(torch.tensor([0.3]), torch.tensor([[0.9, 0.2, 0.8, 1.0]]), torch.tensor([1]))
-    assert loss.item() == pytest.approx((0.09 + 0.04) / (0.5 + 0.04) - (0.81 + 0.64 + 1))
-
-
-def test_a_mask_becomes_boxes_along_its_line():
-    mask = cv2.line(np.zeros((200, 200), np.uint8), (20, 40), (180, 132), 1, 5) > 0
-    boxes = sliding_boxes(trace_mask(mask))
-    assert np.degrees(np.median(boxes.angles)) == pytest.approx(30, abs=1.5)
-    assert mask[tuple(np.rint(boxes.centres_px).astype(int).T[::-1])].all()
-    assert np.ptp(boxes.centres_px[:, 0]) > 150
-
-
-def test_the_backbone_commutes_with_a_quarter_turn():
-    torch.manual_seed(0)
-    backbone, image = ReEDNet((8, 16, 16, 24), 4).eval(), torch.randn(1, 1, 48, 48)
-    with torch.no_grad():
-        features, of_turned = backbone(image), backbone(image.rot90(1, (2, 3)))
-    # Each field's four channels step round by one as the image turns.
-    expected = features.rot90(1, (2, 3)).unflatten(1, (-1, 4)).roll(1, 2).flatten(1, 2)
-    assert features.std() > 0.01
-    torch.testing.assert_close(of_turned, expected, atol=1e-4, rtol=1e-4)
+@pytest.mark.parametrize("flips_only", [False, True])
+def test_augmented_boxes_stay_on_their_objects(shapes, flips_only):
+    crops = Crops(Recipe(crop_px=96, flips_only=flips_only), [open_dataset(shapes, "train")])
+    for seed in range(20):
+        image, boxes, _ = crops(np.random.default_rng(seed))
+        points = np.rint(
+            replace(boxes, sizes_px=0.8 * boxes.sizes_px).along_centre_lines().centres_px
+        )
+        x, y = points[np.all((points >= 0) & (points < 96), axis=1)].astype(int).T
+        assert np.all((image[y, x] > np.median(image)) == boxes.class_ids[0])
 
 
 def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "CHECKPOINT_EVERY_STEPS", 2)
-    trainer.train(TINY, pad_view, tmp_path / "whole.pt", seed=1)
-    crops_left = iter(range(5))
+    recipe = replace(RECIPES["targets"], crop_px=64, steps=4, batch=2)
+    drawn = []
 
-    def killed(rng, side_px):
-        if next(crops_left, None) is None:
-            raise KeyboardInterrupt
-        return pad_view(rng, side_px)
+    class Dying(Crops):
+        def __call__(self, rng):
+            drawn.append(rng)
+            if len(drawn) == 6:
+                raise KeyboardInterrupt
+            return super().__call__(rng)
 
-    with pytest.raises(KeyboardInterrupt):
-        trainer.train(TINY, killed, tmp_path / "broken.pt", seed=1)
-    trainer.train(TINY, pad_view, tmp_path / "broken.pt", seed=1)
-    whole, resumed = (trainer.load_network(tmp_path / n)[0] for n in ("whole.pt", "broken.pt"))
-    torch.testing.assert_close(list(whole.parameters()), list(resumed.parameters()))
-    torch.manual_seed(1)
-    assert not torch.equal(whole.head[0].weight, CrackDet(TINY.widths, 4, 1).head[0].weight)
-    with pytest.raises(InputError, match="other settings"):
-        trainer.train(replace(TINY, steps=9), pad_view, tmp_path / "whole.pt", seed=1)
+    (tmp_path / "whole").mkdir()
+    with hardware("cpu", "fp32") as machine:
+        whole = trainer.train(recipe, Crops(recipe, []), tmp_path / "whole", machine)
+        with pytest.raises(KeyboardInterrupt):
+            trainer.train(recipe, Dying(recipe, []), tmp_path, machine)
+        resumed = trainer.train(recipe, Dying(recipe, []), tmp_path, machine)
+        with pytest.raises(InputError, match="other settings"):
+            trainer.train(replace(recipe, seed=9), Crops(recipe, []), tmp_path, machine)
+    assert len(drawn) == 6 + 4, "only the last two steps are run again"
+    torch.testing.assert_close(whole.learned_state(), resumed.learned_state())
 
 
-def test_train_then_export_gives_a_model_that_describes_itself(tmp_path):
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--recipe", "paper"],
+        ["--recipe", "cracks", "--angle-loss", "kl", "--ranges", "3", "--rotations", "1"],
+        ["--precision", "bf16"],
+        ["--precision", "fp16"],
+    ],
+    ids=" ".join,
+)
+def test_each_way_of_training_ends_in_a_usable_model(tmp_path, options):
     mask = cv2.line(np.zeros((200, 200), np.uint8), (0, 40), (199, 150), 255, 3)
     for name, picture in (("images", 200 - mask // 2), ("masks", mask)):
         (tmp_path / name).mkdir()
         cv2.imwrite(str(tmp_path / name / "a.png"), picture)
-    assert (
-        main(["train", "cracks", "--data", str(tmp_path), "--out", str(tmp_path), "--steps", "2"])
-        == 0
+    out = tmp_path / "run"
+    assert main(["train", "--data", str(tmp_path), "--out", str(out), *TINY, *options]) == 0
+    detector = Detector(out / "model.onnx")
+    assert detector.info.classes == ("crack",)
+    assert np.isfinite(detector(mask, threshold=0.001).to_rows()).all()
+
+
+def test_two_processes_train_under_torchrun(shapes, tmp_path):
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    on_loopback = [
+        "--rdzv-backend",
+        "c10d",
+        "--rdzv-endpoint",
+        "127.0.0.1:0",
+        "--local-addr",
+        "127.0.0.1",
+    ]
+    command = ["-m", "crackdet_ros", "train", "--data", shapes, "--out", tmp_path, *TINY]
+    subprocess.run(
+        ["env", "GLOO_SOCKET_IFNAME=lo", *torchrun, *on_loopback, *command], check=True, timeout=200
     )
-    export = ["export", str(tmp_path / "checkpoint.pt"), "--out", str(tmp_path / "m.onnx")]
-    assert main([*export, "--threshold", "0.7"]) == 0
-    detector = Detector(tmp_path / "m.onnx")
-    assert (detector.info.classes, detector.threshold) == (("crack",), 0.7)
-    assert main(export) == 2, "it must not overwrite a model"
+    assert Detector(tmp_path / "model.onnx").info.classes == ("bar", "slab")
 
 
 def test_a_checkpoint_cannot_run_code(tmp_path):
@@ -118,6 +150,6 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
             return Path.touch, (tmp_path / "ran",)
 
     torch.save({"version": 1, "recipe": Trap()}, tmp_path / "trap.pt")
-    with pytest.raises(InputError, match="not a version 1"):
-        trainer.load_network(tmp_path / "trap.pt")
+    with pytest.raises(InputError, match="not written by"):
+        checkpoints.load(tmp_path / "trap.pt")
     assert not (tmp_path / "ran").exists()

@@ -5,7 +5,7 @@ setup(
     version="0.1.0",
     license="Apache-2.0",
     packages=find_packages(),
-    package_data={"crackdet_ros": ["py.typed", "weights/*.onnx"]},
+    package_data={"crackdet_ros": ["py.typed", "weights/*"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/crackdet_ros"]),
         ("share/crackdet_ros", ["package.xml"]),

@@ -1,29 +1,29 @@
 """CrackDet's piecewise angle definition (Chen et al., ICCV 2023, Eq. 1, 6 and 7).
 
-The half turn is cut into four ranges of 45 degrees. Each branch regresses the angle from the
-nearest image axis, so its target never jumps, and the box's size times that angle's cosine.
+The half turn is cut into equal ranges, each with its own branch. Even branches measure the angle
+up from their range's start and odd ones down from its end, so neighbours agree where they meet.
+Sizes are scaled by the cosine of the angle to the nearest image axis. With four ranges this is the
+paper's definition, and it stays invertible for any other number.
 """
 
 import numpy as np
 
-BRANCHES = 4
-BRANCH_SPAN = np.pi / BRANCHES
-_AXES = np.array([0, np.pi / 2, np.pi / 2, np.pi])
-_SIGNS = np.array([1, -1, 1, -1])
+
+def branch_of(angles: np.ndarray, ranges: int) -> np.ndarray:
+    return np.minimum((angles % np.pi * ranges / np.pi).astype(int), ranges - 1)
 
 
-def to_branches(angles: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return each box's branch, its angle within that branch and its sizes there."""
-    angles = angles % np.pi
-    branches = np.minimum((angles / BRANCH_SPAN).astype(int), BRANCHES - 1)
-    branch_angles = (angles - _AXES[branches]) * _SIGNS[branches]
-    return branches, branch_angles, sizes * np.cos(branch_angles)[:, None]
+def size_factor(angles: np.ndarray) -> np.ndarray:
+    return np.maximum(np.abs(np.cos(angles)), np.abs(np.sin(angles)))[:, None]
 
 
-def from_branches(
-    branches: np.ndarray, branch_angles: np.ndarray, branch_sizes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Invert `to_branches`, returning angles and sizes."""
-    angles = (_AXES[branches] + _SIGNS[branches] * branch_angles) % np.pi
-    factors = np.cos(np.clip(branch_angles, 0, BRANCH_SPAN))
-    return angles, branch_sizes / factors[:, None]
+def to_branch_angles(angles: np.ndarray, branches: np.ndarray, ranges: int) -> np.ndarray:
+    """Return each angle as a branch measures it. Outside 0 to pi / ranges it is out of range."""
+    span = np.pi / ranges
+    from_middle = (angles - (branches + 0.5) * span + np.pi / 2) % np.pi - np.pi / 2
+    return span / 2 + (1 - 2 * (branches % 2)) * from_middle
+
+
+def from_branch_angles(branch_angles: np.ndarray, branches: np.ndarray, ranges: int) -> np.ndarray:
+    span = np.pi / ranges
+    return ((branches + 0.5) * span + (1 - 2 * (branches % 2)) * (branch_angles - span / 2)) % np.pi

@@ -1,47 +1,63 @@
 """The `crackdet` command."""
 
 import argparse
-from dataclasses import replace
-from functools import partial
+from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
 
-import cv2
+import yaml
 
-from crackdet_ros.detector import RUNTIMES, SHIPPED_MODELS, Detector
+from crackdet_ros.detector import RUNTIMES, Detector
 from crackdet_ros.predict import predict
-from crackdet_ros.sources import image_files, read_image
+from crackdet_ros.training.recipes import RECIPES, Recipe
 from uav_common.errors import InputError, exit_code_of
+
+_DATA = "a data.yaml, or a folder of images/ with masks/, labels/, labelTxt/ or Annotations/"
 
 
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser("crackdet", description="Find cracks and landing pads.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    new_folder = argparse.ArgumentParser(add_help=False)
+    new_folder.add_argument("--out", type=Path, required=True, help="a new or empty folder")
+    detecting = argparse.ArgumentParser(add_help=False, parents=[new_folder])
+    detecting.add_argument("--model", default="cracks", help="cracks (default), targets or a file")
+    detecting.add_argument("--runtime", choices=RUNTIMES, default="auto")
+    detecting.add_argument("--threshold", type=_fraction, help="default: the model's own")
 
-    command = commands.add_parser("predict", help="write oriented boxes and overlays for photos")
-    command.add_argument("source", type=Path, help="an image or a folder of images")
-    command.add_argument("--out", type=Path, required=True, help="a new or empty folder")
-    command.add_argument("--model", default="cracks", help="cracks (default), targets or a file")
-    command.add_argument("--runtime", choices=RUNTIMES, default="auto")
-    command.add_argument("--threshold", type=_fraction, help="default: the model's own")
+    command = commands.add_parser("predict", parents=[detecting], help="detect in photos or video")
+    command.add_argument("source", help="an image, a folder, a video, or a camera's number")
     command.set_defaults(run=_predict)
 
-    command = commands.add_parser("train", help="train a model; run it again to resume")
-    command.add_argument("recipe", choices=SHIPPED_MODELS)
-    command.add_argument("--out", type=Path, required=True, help="where checkpoint.pt goes")
+    command = commands.add_parser("val", parents=[detecting], help="score a model against labels")
+    command.add_argument("data", type=Path, help=_DATA)
+    command.add_argument("--split", choices=("train", "val", "test"), default="val")
+    command.set_defaults(run=_val)
+
+    command = commands.add_parser("convert", parents=[new_folder], help="make a YOLO-OBB data set")
+    command.add_argument("data", type=Path, nargs="+", help=_DATA)
     command.add_argument(
-        "--data",
-        type=Path,
-        nargs="+",
-        default=[],
-        help="folders with images/ (for targets, backgrounds) and, for cracks, masks/",
+        "--size", type=int, default=512, help="side of a slice; 0 keeps photos whole"
     )
-    command.add_argument("--steps", type=int, help="default: as for the shipped model")
-    command.add_argument("--seed", type=int, default=0)
+    command.add_argument("--seed", type=int, default=0, help="sets the 8:1:1 split")
+    command.set_defaults(run=_convert)
+
+    command = commands.add_parser("train", help="train a model; run it again to resume")
+    command.add_argument("--data", type=Path, nargs="+", default=[], help=_DATA)
+    command.add_argument("--out", type=Path, required=True, help="a new folder, or a run to resume")
+    command.add_argument("--recipe", choices=RECIPES, default="finetune", help="default: finetune")
+    command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
+    command.add_argument("--precision", choices=("auto", "fp32", "bf16", "fp16"), default="auto")
+    command.add_argument("--workers", type=int, default=0, help="processes that prepare crops")
+    changes = command.add_argument_group("changes to the recipe")
+    for entry in fields(Recipe):
+        flag = "--" + entry.name.replace("_", "-")
+        kind = yaml.safe_load if isinstance(entry.default, bool) else str
+        changes.add_argument(flag, type=kind, metavar="X", help=entry.metadata["meaning"])
     command.set_defaults(run=_train)
 
-    command = commands.add_parser("export", help="turn a checkpoint into an ONNX model")
-    command.add_argument("checkpoint", type=Path)
+    command = commands.add_parser("export", help="turn saved weights into an ONNX model")
+    command.add_argument("weights", help="a weights.pt or checkpoint.pt, or `cracks`")
     command.add_argument("--out", type=Path, required=True, help="the ONNX file to write")
     command.add_argument("--threshold", type=_fraction, help="default: the recipe's")
     command.set_defaults(run=_export)
@@ -56,45 +72,55 @@ def _fraction(text: str) -> float:
     return float(text)
 
 
+def _require(*modules: str) -> None:
+    """The commands below import what they need late, so that `predict` starts quickly."""
+    if missing := [name for name in modules if not find_spec(name)]:
+        raise InputError(f"this needs {', '.join(missing)}; install the `train` extra or use ./run")
+
+
 def _predict(arguments: argparse.Namespace) -> int:
     detector = Detector(arguments.model, arguments.runtime, arguments.threshold)
     return 1 if predict(detector, arguments.source, arguments.out) else 0
 
 
-def _require_training_stack() -> None:
-    if missing := [name for name in ("torch", "e2cnn", "onnx", "skimage") if not find_spec(name)]:
-        raise InputError(f"this needs {', '.join(missing)}; install the `train` extra or use ./run")
+def _val(arguments: argparse.Namespace) -> int:
+    _require("skimage")
+    from crackdet_ros.datasets.dataset import open_dataset
+    from crackdet_ros.datasets.validate import validate
+
+    detector = Detector(arguments.model, arguments.runtime, arguments.threshold)
+    validate(detector, open_dataset(arguments.data, arguments.split), arguments.out)
+    return 0
+
+
+def _convert(arguments: argparse.Namespace) -> int:
+    _require("skimage")
+    from crackdet_ros.datasets.convert import convert
+
+    convert(arguments.data, arguments.out, arguments.size, arguments.seed)
+    return 0
 
 
 def _train(arguments: argparse.Namespace) -> int:
-    _require_training_stack()
-    from crackdet_ros.synthetic.pad_views import pad_view
-    from crackdet_ros.training.crack_crops import CrackCrops
-    from crackdet_ros.training.recipes import RECIPES
-    from crackdet_ros.training.trainer import Sampler, train
+    given = {k: v for k, v in vars(arguments).items() if v is not None and hasattr(Recipe, k)}
+    if "steps" in given:
+        given.setdefault("epochs", 0)
+    recipe = RECIPES[arguments.recipe].updated(given)
+    _require("torch", "e2cnn", "onnx", "skimage")
+    from crackdet_ros.training.run import run_training
 
-    recipe = RECIPES[arguments.recipe]
-    if arguments.steps is not None:
-        recipe = replace(recipe, steps=arguments.steps)
-    if recipe.steps < 1 or arguments.seed < 0:
-        raise InputError("--steps must be 1 or more and --seed 0 or more")
-    sample: Sampler
-    if arguments.recipe == "cracks":
-        sample = CrackCrops(arguments.data)
-    else:
-        files = [path for folder in arguments.data for path in image_files(folder / "images")]
-        sample = partial(pad_view, photos=[read_image(f, cv2.IMREAD_GRAYSCALE) for f in files])
-    arguments.out.mkdir(parents=True, exist_ok=True)
-    checkpoint = arguments.out / "checkpoint.pt"
-    train(recipe, sample, checkpoint, arguments.seed)
-    print(f"trained; next: crackdet export {checkpoint} --out model.onnx")
+    machine = arguments.device, arguments.precision, max(0, arguments.workers)
+    run_training(recipe, arguments.data, arguments.out, *machine)
     return 0
 
 
 def _export(arguments: argparse.Namespace) -> int:
-    _require_training_stack()
+    if arguments.out.exists():
+        raise InputError(f"{arguments.out} exists; choose another --out")
+    _require("torch", "e2cnn", "onnx")
+    from crackdet_ros.training import checkpoints
     from crackdet_ros.training.export import export
 
-    export(arguments.checkpoint, arguments.out, arguments.threshold)
+    export(checkpoints.load(arguments.weights)[0], arguments.out, arguments.threshold)
     print(f"wrote {arguments.out}")
     return 0

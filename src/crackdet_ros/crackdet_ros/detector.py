@@ -8,8 +8,10 @@ import cv2
 import numpy as np
 import onnxruntime
 
-from crackdet_ros.head import candidates, suppress
-from crackdet_ros.model_info import INPUT_OF_GREY, ModelInfo
+from crackdet_ros.chains import FAINT_SHARE, in_strong_chain
+from crackdet_ros.head import candidates, heat_channels, suppress
+from crackdet_ros.model_info import INPUT_OF_GREY, ModelInfo, is_linear
+from crackdet_ros.sources import MAX_IMAGE_PIXELS, read_image
 from uav_common.boxes import Boxes
 from uav_common.errors import InputError
 from uav_common.stamped import Detections, Image
@@ -17,9 +19,8 @@ from uav_common.stamped import Detections, Image
 WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_MODELS = ("cracks", "targets")
 RUNTIMES = ("auto", "onnxruntime")
-MAX_IMAGE_PIXELS = 200_000_000
 TILE_PX = 2048  # Bounds the network's memory; a 1080p frame is still one tile.
-TILE_MARGIN_PX = 256  # Over half the receptive field, so tiling does not change the output.
+TILE_MARGIN_PX = 192  # Over half the receptive field, so tiling does not change the output.
 
 
 class Detector:
@@ -41,15 +42,14 @@ class Detector:
         if not 0 < self.threshold < 1:
             raise InputError(f"the threshold must lie between 0 and 1, not {self.threshold}")
 
-    def __call__(self, image: np.ndarray) -> Boxes:
-        """Detect in an 8-bit BGR or grey image. Boxes come best first, in the image's pixels."""
-        grey = _to_grey(image)
+    def __call__(self, image: np.ndarray | str | Path, threshold: float | None = None) -> Boxes:
+        """Detect in a file, or an 8-bit BGR or grey array. Boxes come best first, in its pixels."""
+        grey = _to_grey(read_image(Path(image)) if isinstance(image, str | Path) else image)
         full_size = np.array(grey.shape[::-1])
         if self.info.max_side_px and full_size.max() > self.info.max_side_px:
             size = np.maximum(1, np.rint(full_size * self.info.max_side_px / full_size.max()))
             grey = cv2.resize(grey, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
-        rows = candidates(self._run_tiled(grey), self.info.stride, self.threshold)
-        boxes = suppress(Boxes.from_rows(rows), grey.shape, self.info.stride)
+        boxes = self._detect(grey, threshold or self.threshold)
         scale = full_size / grey.shape[::-1]
         return replace(
             boxes,
@@ -60,11 +60,20 @@ class Detector:
     def detect(self, image: Image) -> Detections:
         return Detections(image.stamp_ns, image.frame, self(image.pixels), self.info.classes)
 
+    def _detect(self, grey: np.ndarray, threshold: float) -> Boxes:
+        linear = np.array([is_linear(name) for name in self.info.classes])
+        floors = np.where(linear, FAINT_SHARE * threshold, threshold)
+        rows = candidates(self._run_tiled(grey), self.info.stride, self.info.ranges, floors)
+        boxes = suppress(Boxes.from_rows(rows), grey.shape, self.info.stride)
+        kept = ~linear[boxes.class_ids]
+        kept[~kept] = in_strong_chain(boxes.select(~kept), threshold)
+        return boxes.select(kept)
+
     def _run_tiled(self, grey: np.ndarray) -> np.ndarray:
         if max(grey.shape) <= TILE_PX:
             return self._run(grey)
         stride, core = self.info.stride, TILE_PX - 2 * TILE_MARGIN_PX
-        channels = self._session.get_outputs()[0].shape[1]
+        channels = heat_channels(self.info.ranges).start + len(self.info.classes)
         output = np.empty((channels, *(-(-side // stride) for side in grey.shape)), np.float32)
         for y, x in product(*(range(0, side, core) for side in grey.shape)):
             top, left = max(0, y - TILE_MARGIN_PX), max(0, x - TILE_MARGIN_PX)

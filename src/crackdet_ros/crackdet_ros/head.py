@@ -1,20 +1,20 @@
 """What the network's output channels mean, and how they become boxes.
 
 Each output cell holds, in order: the offset to the nearest box centre in cells (2), then for each
-angle branch the angle, the logit of its sigma, and the log length and width in cells (4 x 4), then
-one heat logit per class.
+angle branch the angle, the logit of its sigma, and the log length and width in cells (4 each),
+then one heat logit per class.
 """
+
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from scipy.special import expit, logit
 
-from crackdet_ros.angles import BRANCHES, from_branches
+from crackdet_ros.angles import from_branch_angles, size_factor
 from uav_common.boxes import Boxes
 
 OFFSET = slice(0, 2)
-BRANCH = slice(2, 2 + 4 * BRANCHES)
-HEAT = slice(BRANCH.stop, None)
 ANGLE, SIGMA, LOG_SIZE = 0, 1, slice(2, 4)
 
 # A kept box silences candidates inside itself grown by these factors. Along a crack that leaves
@@ -24,14 +24,22 @@ _SUPPRESSED_MARGIN_CELLS = np.array([0.0, 2.0])
 _NEIGHBOUR_ROWS, _NEIGHBOUR_COLUMNS = np.mgrid[-1:2, -1:2].reshape(2, 1, 9)
 
 
+def branch_channels(ranges: int) -> slice:
+    return slice(OFFSET.stop, OFFSET.stop + 4 * ranges)
+
+
+def heat_channels(ranges: int) -> slice:
+    return slice(branch_channels(ranges).stop, None)
+
+
 def cell_centres_px(cells: np.ndarray, stride: int) -> np.ndarray:
     return (cells + 0.5) * stride - 0.5
 
 
-def candidates(output: np.ndarray, stride: int, threshold: float) -> np.ndarray:
-    """Return a row, as in `Boxes.from_rows`, for each cell whose heat passes the threshold."""
-    heat = output[HEAT]
-    class_ids, rows, columns = np.nonzero(heat > logit(threshold))
+def candidates(output: np.ndarray, stride: int, ranges: int, thresholds: np.ndarray) -> np.ndarray:
+    """Return a row, as in `Boxes.from_rows`, for each cell over its class's threshold."""
+    heat = output[heat_channels(ranges)]
+    class_ids, rows, columns = np.nonzero(heat > logit(thresholds, dtype=np.float32)[:, None, None])
 
     # Neighbours vote on the centre, weighted by heat, which halves a single cell's jitter.
     near_rows = np.clip(rows[:, None] + _NEIGHBOUR_ROWS, 0, heat.shape[1] - 1)
@@ -41,12 +49,14 @@ def candidates(output: np.ndarray, stride: int, threshold: float) -> np.ndarray:
     centres = ((votes * weights).sum(axis=2) / weights.sum(axis=1)).T
 
     # Variance voting: the most certain branch gives the angle and the size.
-    branches = output[BRANCH][:, rows, columns].T.reshape(-1, BRANCHES, 4)
+    branches = output[branch_channels(ranges)][:, rows, columns].T.reshape(-1, ranges, 4)
     winners = branches[:, :, SIGMA].argmin(axis=1)
     chosen = branches[np.arange(len(winners)), winners]
-    angles, sizes = from_branches(winners, chosen[:, ANGLE], np.exp(chosen[:, LOG_SIZE]) * stride)
-    scores = expit(heat[class_ids, rows, columns])
-    return np.column_stack([cell_centres_px(centres, stride), sizes, angles, scores, class_ids])
+    angles = from_branch_angles(chosen[:, ANGLE], winners, ranges)
+    sizes = np.exp(chosen[:, LOG_SIZE]) * stride / size_factor(angles)
+    scores, sigmas = expit(heat[class_ids, rows, columns]), expit(chosen[:, SIGMA])
+    centres_px = cell_centres_px(centres, stride)
+    return np.column_stack([centres_px, sizes, angles, scores, class_ids, sigmas])
 
 
 def suppress(boxes: Boxes, image_shape: tuple[int, ...], stride: int) -> Boxes:
@@ -57,7 +67,7 @@ def suppress(boxes: Boxes, image_shape: tuple[int, ...], stride: int) -> Boxes:
     """
     height, width = image_shape[:2]
     grown_sizes = boxes.sizes_px * _SUPPRESSED_SIZE_FACTOR + _SUPPRESSED_MARGIN_CELLS * stride
-    grown = Boxes(boxes.centres_px, grown_sizes, boxes.angles, boxes.scores, boxes.class_ids)
+    grown = replace(boxes, sizes_px=grown_sizes)
     outlines = np.rint(grown.corners_px()).astype(np.int32)
     pixels = np.clip(np.rint(boxes.centres_px), 0, (width - 1, height - 1)).astype(int).tolist()
     class_ids = boxes.class_ids.tolist()

@@ -15,13 +15,19 @@ METADATA_KEY = "crackdet"
 INPUT_OF_GREY = (2 * np.log((np.arange(256) + 16) / 128)).astype(np.float32)
 
 
+def is_linear(class_name: str) -> bool:
+    """Whether a class's boxes are arbitrary pieces of longer lines, and not whole objects."""
+    return "crack" in class_name.lower()
+
+
 @dataclass(frozen=True)
 class ModelInfo:
     classes: tuple[str, ...]
     threshold: float
     stride: int  # Input pixels per output cell.
     size_multiple_px: int  # Input sides must be multiples of this.
-    max_side_px: int | None  # Larger images are shrunk to this; None runs at full size.
+    max_side_px: int  # Larger images are shrunk to this; 0 runs at full size.
+    ranges: int  # Angle branches.
 
     def to_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: json.dumps({"version": FORMAT_VERSION} | asdict(self))}

@@ -1,47 +1,98 @@
-"""Detect in photos and write labels and overlays."""
+"""Detect in photos or video, and write labels, JSON and overlays."""
 
+import json
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import numpy as np
 from tqdm import tqdm
 
+from crackdet_ros.datasets.labels import yolo_obb_lines
 from crackdet_ros.detector import Detector
-from crackdet_ros.sources import image_files, read_image
+from crackdet_ros.sources import image_files, is_video, open_video, read_image, write_image
 from uav_common.boxes import Boxes, draw_boxes
 from uav_common.errors import InputError, claim_output_folder
 
+JSON_VERSION = 1
 
-def predict(detector: Detector, source: Path, out: Path) -> int:
-    """Process every photo that can be read. Return how many could not."""
-    files = image_files(source)
+
+def predict(detector: Detector, source: str, out: Path) -> int:
+    """Process everything that can be read. Return how many files could not."""
+    videos = [Path(source)] if is_video(source) else []
+    files = videos or image_files(Path(source), videos=True)
+    if videos:
+        with open_video(source):  # Refuse a missing camera before making any folder.
+            pass
     claim_output_folder(out)
-    (out / "labels").mkdir()
-    (out / "overlays").mkdir()
+    for name in ("labels", "json", "overlays"):
+        (out / name).mkdir()
     stems = Counter(path.stem for path in files)
     found = skipped = 0
-    for path in tqdm(files, unit="photo", disable=None):
-        try:
-            image = read_image(path)
-            boxes = detector(image)
-        except (InputError, OSError) as error:
-            tqdm.write(f"skipped {path.name}: {error}", sys.stderr)
-            skipped += 1
-            continue
+    for path in tqdm(files, unit="file", disable=None if len(files) > 1 else True):
         # a.jpg and a.png would otherwise overwrite each other's results.
         name = path.stem if stems[path.stem] == 1 else path.name
-        (out / "labels" / f"{name}.txt").write_text(yolo_obb_lines(boxes, image.shape))
-        cv2.imencode(".jpg", draw_boxes(image, boxes))[1].tofile(out / "overlays" / f"{name}.jpg")
-        found += len(boxes)
-    print(f"{found} boxes in {len(files) - skipped} of {len(files)} photos, written to {out}")
+        try:
+            found += (_predict_video if is_video(path) else _predict_photo)(
+                detector, path, name, out
+            )
+        except InputError as error:
+            tqdm.write(f"skipped: {error}", sys.stderr)
+            skipped += 1
+    print(f"{found} boxes in {len(files) - skipped} of {len(files)} files, written to {out}")
     return skipped
 
 
-def yolo_obb_lines(boxes: Boxes, image_shape: tuple[int, ...]) -> str:
-    """Return one line per box: class, four corners as fractions of the image, confidence."""
-    corners = (boxes.corners_px() + 0.5) / (image_shape[1], image_shape[0])
-    rows = np.column_stack([boxes.class_ids, corners.reshape(-1, 8), boxes.scores])
-    line = "%d" + " %.6f" * 8 + " %.4f\n"
-    return "".join(line % tuple(row) for row in rows.tolist())
+def _predict_photo(detector: Detector, path: Path, name: str, out: Path) -> int:
+    image = read_image(path)
+    boxes = _detect_and_save(detector, image, path, name, out)
+    write_image(out / "overlays" / f"{name}.jpg", draw_boxes(image, boxes))
+    return len(boxes)
+
+
+def _predict_video(detector: Detector, path: Path, name: str, out: Path) -> int:
+    found, writer = 0, cv2.VideoWriter()
+    # Ctrl-C is how a camera's run ends.
+    interrupts = () if path.is_file() else (KeyboardInterrupt,)
+    with open_video(path) as video, suppress(*interrupts):
+        try:
+            for number, image in enumerate(tqdm(video.frames, name, unit=" frames", disable=None)):
+                boxes = _detect_and_save(detector, image, path, f"{name}_{number:06d}", out)
+                found += len(boxes)
+                if number == 0:
+                    overlay, codec = (
+                        (out / "overlays" / f"{name}.mp4").resolve(),
+                        writer.fourcc(*"mp4v"),
+                    )
+                    if not writer.open(
+                        str(overlay), codec, video.frames_per_second, image.shape[1::-1]
+                    ):
+                        raise OSError(f"this build of OpenCV cannot write {overlay}")
+                writer.write(draw_boxes(image, boxes))
+        finally:
+            writer.release()
+    return found
+
+
+def _detect_and_save(
+    detector: Detector, image: np.ndarray, source: Path, name: str, out: Path
+) -> Boxes:
+    boxes = detector(image)
+    (out / "labels" / f"{name}.txt").write_text(yolo_obb_lines(boxes, image.shape))
+    entries = [
+        {
+            "class": detector.info.classes[int(class_id)],
+            "score": score,
+            "centre_px": [x, y],
+            "length_px": length,
+            "width_px": width,
+            "angle": angle,
+            "angle_sigma": sigma,
+        }
+        for x, y, length, width, angle, score, class_id, sigma in boxes.to_rows().round(4).tolist()
+    ]
+    document = {"version": JSON_VERSION, "source": source.name, "size_px": image.shape[1::-1]}
+    (out / "json" / f"{name}.json").write_text(json.dumps(document | {"boxes": entries}) + "\n")
+    return boxes

@@ -65,13 +65,21 @@ class Settings:
         return replace(self, **values)
 
     def updated_from(self: S, path: Path) -> S:
+        changes = read_yaml(path)
         try:
-            return self.updated(_read_yaml(path))
-        except (InputError, yaml.YAMLError) as error:
+            return self.updated(changes)
+        except InputError as error:
             raise InputError(f"{path}: {error}") from None
 
 
-def _read_yaml(path: Path) -> object:
+def read_yaml(path: Path) -> object:
+    try:
+        return _load_yaml(path)
+    except (InputError, yaml.YAMLError) as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _load_yaml(path: Path) -> object:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"a settings file may hold {MAX_FILE_BYTES // 1000} kB at most")
     content, depth = path.read_bytes(), 0

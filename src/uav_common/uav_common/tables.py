@@ -21,7 +21,8 @@ def read_columns(path: Path, units: dict[str, str]) -> tuple[np.ndarray, list[in
         raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB")
     # Only titles and unused columns can hold anything but ASCII.
     lines = path.read_text("utf-8-sig", errors="replace").split("\n")
-    rows, line_numbers = [], []
+    rows: list[list[float]] = []
+    line_numbers = []
     try:
         header_line, separator, columns = _find_header(lines, units)
         reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True)

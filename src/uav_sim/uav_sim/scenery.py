@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from crackdet_ros.sources import write_image
 from crackdet_ros.synthetic.cracks import add_crack, grow_crack
 from crackdet_ros.synthetic.surfaces import blotches, pavement
 from uav_common.pad import PAD_SIDE, draw_pad
@@ -71,7 +72,7 @@ def _write(stem: Path, texture: np.ndarray, strip: np.ndarray, places: np.ndarra
     pixels = np.clip(texture * 255, 0, 255).astype(np.uint8)
     # Gazebo would show a one-channel texture in red.
     colour = pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
-    cv2.imencode(".png", colour)[1].tofile(stem.with_suffix(".png"))
+    write_image(stem.with_suffix(".png"), colour)
     lines = [f"v {x:.4f} {y:.4f} {z:.5f}" for x, y, z in strip]
     lines += [f"vt {u:.5f} {v:.5f}" for u, v in places] + ["vn 0 0 1"]
     for first in range(1, len(strip) - 2, 2):

@@ -23,10 +23,10 @@ def grow_crack(
 ) -> list[CrackPath]:
     """Return a crack and its branches."""
     # A crack wanders at every scale: round single stones, round weak patches, and overall.
-    headings = np.full(length_px, heading)
+    headings, roughness = np.full(length_px, heading), rng.uniform(0.55, 1)
     for scale_px, spread in ((1.5, 0.65), (6, 0.45), (30, 0.4)):
         noise = gaussian_filter1d(rng.standard_normal(length_px), scale_px, mode="wrap")
-        headings += noise * np.sqrt(3.5 * scale_px) * spread * rng.uniform(0.35, 1)
+        headings += noise * np.sqrt(3.5 * scale_px) * spread * roughness * rng.uniform(0.4, 1)
     points = start_px + np.cumsum(np.column_stack([np.cos(headings), np.sin(headings)]), axis=0)
     paths = [CrackPath(points, width_px)]
     if length_px > 100:

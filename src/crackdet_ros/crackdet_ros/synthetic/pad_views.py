@@ -1,6 +1,5 @@
 """The pad on a vehicle as a camera above it might see it, with the box that it should give."""
 
-from collections.abc import Sequence
 from functools import cache
 
 import cv2
@@ -24,10 +23,10 @@ PAD_SIDE_RANGE_PX = (17, 1700)
 
 
 def pad_view(
-    rng: Generator, side_px: int, photos: Sequence[np.ndarray] = ()
+    rng: Generator, side_px: int, photo: np.ndarray | None = None
 ) -> tuple[np.ndarray, Boxes]:
     """Return a grey image and its one box, or no box if the pad's centre is not in view."""
-    image = _background(rng, side_px, photos)
+    image = _background(rng, side_px, photo)
     for _ in range(rng.poisson(1.2)):
         add_straight_mark(rng, image)
     for _ in range(rng.poisson(2.5)):
@@ -54,10 +53,9 @@ def pad_view(
     return photograph(rng, image), Boxes.from_rows(rows)
 
 
-def _background(rng: Generator, side_px: int, photos: Sequence[np.ndarray]) -> np.ndarray:
+def _background(rng: Generator, side_px: int, photo: np.ndarray | None) -> np.ndarray:
     shape = (side_px, side_px)
-    if photos and rng.random() < 0.45:
-        photo = photos[int(rng.integers(len(photos)))]
+    if photo is not None and rng.random() < 0.45:
         side = int(min(photo.shape) * rng.uniform(0.3, 1))
         y, x = rng.integers(np.subtract(photo.shape, side - 1))
         crop = photo[y : y + side, x : x + side]

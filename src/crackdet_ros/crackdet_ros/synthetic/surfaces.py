@@ -60,10 +60,10 @@ def photograph(rng: Generator, image: np.ndarray) -> np.ndarray:
     """Return what a camera might store: defocus, exposure, noise, 8 bits and JPEG."""
     if rng.random() < 0.6:
         image = cv2.GaussianBlur(image, (0, 0), rng.uniform(0.3, 1.0))
-    image = image * log_uniform(rng, 0.55, 1.3)
-    image += log_uniform(rng, 0.002, 0.018) * rng.standard_normal(image.shape, np.float32)
+    image = image * min(log_uniform(rng, 0.6, 1.4), 0.85 / float(image.mean() + 1e-3))
+    image += log_uniform(rng, 0.001, 0.014) * rng.standard_normal(image.shape, np.float32)
     grey = np.clip(image * 255 + 0.5, 0, 255).astype(np.uint8)
     if rng.random() < 0.5:
-        _, jpeg = cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(50, 95))])
+        _, jpeg = cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))])
         grey = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE))
     return grey

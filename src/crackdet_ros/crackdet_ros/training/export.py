@@ -10,19 +10,16 @@ import onnx
 import onnxruntime
 import torch
 
-from crackdet_ros.training.trainer import load_network
+from crackdet_ros.training.network import CrackDet
 from uav_common.errors import InputError
 
 ONNX_OPSET = 13  # The newest that the TX2's TensorRT 8.2 parses.
 _TOLERANCE = 2e-3
 
 
-def export(checkpoint: Path, path: Path, threshold: float | None = None) -> None:
+def export(network: CrackDet, path: Path, threshold: float | None = None) -> None:
     """Write the model, after checking that it gives what the equivariant network gives."""
-    if path.exists():
-        raise InputError(f"{path} exists; choose another --out")
-    network, recipe = load_network(checkpoint)
-    info = (recipe if threshold is None else replace(recipe, threshold=threshold)).model_info()
+    info = replace(network.info, threshold=threshold or network.info.threshold)
     shape = (1, 1, 2 * info.size_multiple_px, 3 * info.size_multiple_px)
     image = torch.randn(shape, generator=torch.Generator().manual_seed(0))
     buffer = io.BytesIO()
@@ -48,5 +45,5 @@ def export(checkpoint: Path, path: Path, threshold: float | None = None) -> None
     with torch.no_grad():
         expected = network.eval()(image).numpy()
     if not np.allclose(exported, expected, _TOLERANCE, _TOLERANCE):
-        raise InputError(f"the export of {checkpoint} differs from it; did training diverge?")
+        raise InputError("the exported model differs from its source; did training diverge?")
     path.write_bytes(serialised)

@@ -7,87 +7,108 @@ import torch
 from scipy.spatial import cKDTree
 from torch.nn import functional
 
-from crackdet_ros.angles import BRANCHES, to_branches
-from crackdet_ros.head import ANGLE, BRANCH, HEAT, LOG_SIZE, OFFSET, SIGMA, cell_centres_px
+from crackdet_ros import head
+from crackdet_ros.angles import branch_of, size_factor, to_branch_angles
+from crackdet_ros.head import ANGLE, LOG_SIZE, OFFSET, SIGMA
+from crackdet_ros.model_info import ModelInfo
 from uav_common.boxes import Boxes
 
 _MIN_HEAT_SIGMA_CELLS = 0.75
 _HEAT_SIGMA_PER_WIDTH = 0.025  # A pad that fills the view has no centre as sharp as one cell.
 _REGRESSED_ABOVE_HEAT = 0.2
+_OVERLAP = np.radians(20)  # Well over a typical error, so that no box falls between two branches.
 
 
 class Targets(NamedTuple):
-    """Maps over the output cells, each describing the box whose centre is nearest."""
+    """Rows for the output cells, each describing the box whose centre is nearest."""
 
     heat: torch.Tensor
     heat_weight: torch.Tensor
     offset: torch.Tensor
     branch: torch.Tensor
-    angle: torch.Tensor
+    angles: torch.Tensor  # As each branch measures it.
     log_size: torch.Tensor
 
 
-def encode(boxes: Boxes, side_px: int, stride: int, classes: int) -> Targets:
-    side = side_px // stride
-    cells_px = cell_centres_px(np.mgrid[:side, :side][::-1].reshape(2, -1).T, stride)
-    if len(boxes) == 0:  # One far away leaves every cell as background.
-        boxes = Boxes.from_rows([[-1e3, -1e3, 1, 1, 0, 1, 0]])
-    distances, indices = cKDTree(boxes.centres_px).query(cells_px)
-    nearest = boxes.select(indices)
-    sigmas = np.maximum(
-        _MIN_HEAT_SIGMA_CELLS * stride, _HEAT_SIGMA_PER_WIDTH * nearest.sizes_px[:, 1]
-    )
-    heat = np.exp(-0.5 * (distances / sigmas) ** 2)
+def encode(boxes: Boxes, side_px: int, info: ModelInfo, background_weight: float = 1) -> Targets:
+    stride, side = info.stride, side_px // info.stride
+    cells_px = head.cell_centres_px(np.mgrid[:side, :side][::-1].reshape(2, -1).T, stride)
+    # One far away stands in where there is none, and leaves those cells as background.
+    boxes = Boxes.joined([boxes, Boxes.from_rows([[-1e4, -1e4, 1, 1, 0, 1, 0]])])
+    sharpest = _MIN_HEAT_SIGMA_CELLS * stride
+    box_sigmas = np.maximum(sharpest, _HEAT_SIGMA_PER_WIDTH * boxes.sizes_px.min(axis=1))
+    tree = cKDTree(boxes.centres_px, balanced_tree=False)
+    distances, indices = tree.query(cells_px, distance_upper_bound=4 * box_sigmas.max())
+    nearest = np.minimum(indices, len(boxes) - 1)
+    heat = np.exp(-0.5 * (distances / box_sigmas[nearest]) ** 2)
     # A broad peak covers many cells, and must not outweigh a distant pad's few.
-    weights = np.where(heat > 0.02, (_MIN_HEAT_SIGMA_CELLS * stride / sigmas) ** 1.5, 1)
-    branches, angles, sizes = to_branches(nearest.angles, nearest.sizes_px / stride)
+    weights = np.where(heat > 0.02, (sharpest / box_sigmas[nearest]) ** 1.5, background_weight)
     columns = (
-        np.eye(classes)[nearest.class_ids] * heat[:, None],
+        np.eye(len(info.classes))[boxes.class_ids[nearest]] * heat[:, None],
         weights[:, None],
-        (nearest.centres_px - cells_px) / stride,
-        branches,
-        angles,
-        np.log(sizes),
+        (boxes.centres_px[nearest] - cells_px) / stride,
+        branch_of(boxes.angles, info.ranges)[nearest],
+        to_branch_angles(boxes.angles[:, None], np.arange(info.ranges), info.ranges)[nearest],
+        np.log(boxes.sizes_px * size_factor(boxes.angles) / stride)[nearest],
     )
-    return Targets(*(torch.tensor(column, dtype=torch.float32) for column in columns))
+    return Targets(*(torch.from_numpy(column.astype(np.float32)) for column in columns))
 
 
-def mar_loss(errors: torch.Tensor, sigmas: torch.Tensor, valid: torch.Tensor) -> torch.Tensor:
-    """Multi-branch angle regression loss (Eq. 3): (e^2 + s^2) / (1/2 + s^2) - sum of other s^2."""
-    variances = sigmas**2
-    own = variances.gather(1, valid[:, None])[:, 0]
-    return (errors**2 + own) / (0.5 + own) - (variances.sum(dim=1) - own)
+def mar_loss(errors: torch.Tensor, sigmas: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
+    """Eq. 3: (e^2 + s^2) / (1/2 + s^2) for the box's own branch, less s^2 for each other one."""
+    return torch.where(own, (errors**2 + sigmas**2) / (0.5 + sigmas**2), -(sigmas**2)).sum(dim=1)
 
 
-def detection_loss(output: torch.Tensor, targets: Targets) -> dict[str, torch.Tensor]:
+def kl_loss(errors: torch.Tensor, sigmas: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
+    """The paper's alternative, with the KL divergence e^2 / 2 s^2 + log s as the distance."""
+    return torch.where(own, errors**2 / (2 * sigmas**2) + sigmas.log(), -(sigmas**2)).sum(dim=1)
+
+
+def overlap_loss(errors: torch.Tensor, sigmas: torch.Tensor, near: torch.Tensor) -> torch.Tensor:
+    """Every branch near the angle learns it, and a sigma that is its error's standard deviation.
+
+    MAR's sigma only selects a branch, and its squared error fades for errors of a few degrees.
+    Here the error is absolute, and sigma maximises a Laplace likelihood of it.
+    """
+    likelihood = 2**0.5 * errors.detach().abs() / sigmas + sigmas.log()
+    per_branch = torch.where(near, 1.2 * errors.abs() + 0.15 * likelihood, -0.15 * sigmas.log())
+    return per_branch.sum(dim=1)
+
+
+def detection_loss(
+    output: torch.Tensor, targets: Targets, angle_loss: str
+) -> dict[str, torch.Tensor]:
     """Return the weighted terms of Eq. 5 for a batch."""
-    cells = output.flatten(2).transpose(1, 2)
+    ranges = targets.angles.shape[-1]
+    cells = output.float().flatten(2).transpose(1, 2)
     heat = targets.heat.amax(dim=2)
-    heat_logits = cells[..., HEAT]
+    logits = cells[..., head.heat_channels(ranges)]
     # Scaling by the error keeps the many easy background cells from drowning the rest.
-    focus = (heat_logits.sigmoid() - targets.heat).abs()
-    entropy = functional.binary_cross_entropy_with_logits(
-        heat_logits, targets.heat, reduction="none"
-    )
+    focus = (logits.sigmoid() - targets.heat).abs() * targets.heat_weight
+    entropy = functional.binary_cross_entropy_with_logits(logits, targets.heat, reduction="none")
     positives = (targets.heat * targets.heat_weight).sum().clamp(min=1)
-    terms = {"heat": 3 * (focus * entropy * targets.heat_weight).sum() / positives}
 
     # Every image counts about equally, however many cells its boxes cover.
-    near = heat > _REGRESSED_ABOVE_HEAT
-    weights = (heat / heat.sum(dim=1, keepdim=True).clamp(min=1))[near]
+    on_box = heat > _REGRESSED_ABOVE_HEAT
+    weights = (heat / heat.sum(dim=1, keepdim=True).clamp(min=1))[on_box]
     weights = weights / weights.sum().clamp(min=1e-6)
-    cells, valid = cells[near], targets.branch[near].long()
-    branches = cells[:, BRANCH].reshape(-1, BRANCHES, 4)
-    own = branches[torch.arange(len(valid)), valid]
-    angle_errors = own[:, ANGLE] - targets.angle[near]
+    cells, angles = cells[on_box], targets.angles[on_box]
+    branches = cells[:, head.branch_channels(ranges)].reshape(-1, ranges, 4)
+    errors = branches[..., ANGLE] - angles
+    # Eq. 3 has no lower bound, so a sigmoid limits sigma.
+    sigmas = branches[..., SIGMA].sigmoid() + 1e-3
+    if angle_loss == "overlap":
+        trained = (angles > -_OVERLAP) & (angles < np.pi / ranges + _OVERLAP)
+        angle_term = overlap_loss(errors, sigmas, trained)
+    else:
+        trained = targets.branch[on_box][:, None] == torch.arange(ranges, device=output.device)
+        loss, weight = (mar_loss, 1.0) if angle_loss == "mar" else (kl_loss, 0.2)
+        angle_term = weight * loss(errors, sigmas, trained)
+    size_errors = (branches[..., LOG_SIZE] - targets.log_size[on_box][:, None]).abs().sum(dim=2)
     per_cell = {
-        "offset": (cells[:, OFFSET] - targets.offset[near]).abs().sum(dim=1),
-        "size": 0.5 * (own[:, LOG_SIZE] - targets.log_size[near]).abs().sum(dim=1),
-        # Eq. 3 has no lower bound, so a sigmoid limits sigma.
-        "mar": 0.2 * mar_loss(angle_errors, branches[..., SIGMA].sigmoid(), valid),
-        # Two additions to the paper. Eq. 3 has almost no gradient for errors of a few degrees, and
-        # none once the sigmoid saturates, which would leave variance voting to chance.
-        "angle": 1.5 * angle_errors.abs(),
-        "vote": 0.4 * functional.cross_entropy(-branches[..., SIGMA], valid, reduction="none"),
+        "offset": (cells[:, OFFSET] - targets.offset[on_box]).abs().sum(dim=1),
+        "size": 0.5 * (size_errors * trained).sum(dim=1) / trained.sum(dim=1),
+        "angle": angle_term,
     }
-    return terms | {name: (values * weights).sum() for name, values in per_cell.items()}
+    terms = {name: (values * weights).sum() for name, values in per_cell.items()}
+    return {"heat": 3 * (focus * entropy).sum() / positives} | terms

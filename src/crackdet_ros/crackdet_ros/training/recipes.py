@@ -1,28 +1,74 @@
-"""How each shipped model is built and trained."""
+"""How a model is built and trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from crackdet_ros.model_info import ModelInfo
+from uav_common.errors import InputError
+from uav_common.settings import Settings, setting
 
 
 @dataclass(frozen=True)
-class Recipe:
-    classes: tuple[str, ...]
-    widths: tuple[int, ...]
-    stride: int
-    max_side_px: int | None
-    threshold: float
-    crop_px: int
-    steps: int
-    batch: int = 12
-    learning_rate: float = 5e-3
+class Recipe(Settings):
+    start_from: str = setting("", "", "`cracks`, or a weights.pt whose network is then used")
+    backbone: str = setting(
+        "onboard", "", "`onboard`, `pad` or `r50` (ReED-R-50)", choices=("onboard", "pad", "r50")
+    )
+    rotations: int = setting(4, "", "1 for plain convolutions, 4 or 8 for equivariant", (1, 8))
+    ranges: int = setting(4, "", "Angle branches", (1, 5))
+    angle_loss: str = setting(
+        "overlap", "", "`overlap`, or the paper's `mar` or `kl`", choices=("overlap", "mar", "kl")
+    )
+    generate: str = setting(
+        "nothing",
+        "",
+        "Images to add: `nothing`, `cracks`, `pads`",
+        choices=("nothing", "cracks", "pads"),
+    )
+    flips_only: bool = setting(False, "", "Leave out rotation, scale and exposure changes")
+    crop_px: int = setting(160, "px", "Side of a training crop", (32, 2048))
+    batch: int = setting(12, "", "Crops in a step, over all processes", (1, 4096))
+    steps: int = setting(2000, "", "Length of the run", (1, 10**8))
+    epochs: int = setting(0, "", "If not 0, sets `steps` to this many crops per image", (0, 10**5))
+    learning_rate: float = setting(5e-3, "", "Adam's, at its highest", (1e-8, 1))
+    weight_decay: float = setting(0.02, "", "Decoupled, as in AdamW", (0, 1))
+    schedule: str = setting(
+        "ramp",
+        "",
+        "`ramp` up and down, or a tenth after each of the `thirds`",
+        choices=("ramp", "thirds"),
+    )
+    max_side_px: int = setting(0, "px", "Images are shrunk to this; 0 keeps their size", (0, 16384))
+    threshold: float = setting(0.45, "", "The exported model's lowest score", (0.01, 0.99))
+    seed: int = setting(0, "", "Sets the first weights and every crop", (0, 2**31))
 
-    def model_info(self) -> ModelInfo:
-        multiple = 2 ** len(self.widths)
-        return ModelInfo(self.classes, self.threshold, self.stride, multiple, self.max_side_px)
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.rotations not in (1, 4, 8):
+            raise InputError(f"rotations must be 1, 4 or 8, not {self.rotations}")
+
+    def rate_at(self, step: int) -> float:
+        if self.schedule == "thirds":
+            return self.learning_rate * 0.1 ** (3 * step // self.steps)
+        warm_up = min(100, self.steps / 10)
+        return self.learning_rate * min((step + 1) / warm_up, 1, 1.6 * (1 - step / self.steps))
 
 
+_SCRATCH = Recipe()
 RECIPES = {
-    "cracks": Recipe(("crack",), (16, 24, 40, 64, 64), 4, None, 0.45, crop_px=160, steps=12000),
-    "targets": Recipe(("pad",), (8, 16, 32, 48, 64, 64), 8, 320, 0.45, crop_px=192, steps=18000),
+    "finetune": replace(_SCRATCH, start_from="cracks", learning_rate=2e-3),
+    "cracks": replace(_SCRATCH, generate="cracks", steps=22000),
+    "targets": replace(
+        _SCRATCH, generate="pads", backbone="pad", crop_px=192, max_side_px=320, steps=14000
+    ),
+    "paper": Recipe(
+        backbone="r50",
+        rotations=8,
+        angle_loss="mar",
+        flips_only=True,
+        crop_px=512,
+        batch=32,
+        epochs=60,
+        learning_rate=4e-4,
+        weight_decay=0,
+        schedule="thirds",
+    ),
 }

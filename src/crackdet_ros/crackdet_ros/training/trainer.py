@@ -1,87 +1,131 @@
 """The training loop, with a checkpoint that a killed run resumes from."""
 
-from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import replace
 from pathlib import Path
-from pickle import UnpicklingError
-from typing import Any
 
 import numpy as np
 import torch
-from numpy.random import Generator
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader, Dataset
 from tqdm import tqdm
 
-from crackdet_ros.model_info import INPUT_OF_GREY
+from crackdet_ros.head import heat_channels
+from crackdet_ros.model_info import INPUT_OF_GREY, ModelInfo
+from crackdet_ros.training import checkpoints
+from crackdet_ros.training.crops import Crops
+from crackdet_ros.training.curves import Curves
+from crackdet_ros.training.hardware import Hardware
 from crackdet_ros.training.losses import Targets, detection_loss, encode
 from crackdet_ros.training.network import CrackDet
 from crackdet_ros.training.recipes import Recipe
-from uav_common.boxes import Boxes
 from uav_common.errors import InputError
 
-CHECKPOINT_VERSION = 1
 CHECKPOINT_EVERY_STEPS = 250
-WARM_UP_STEPS = 100
-
-Sampler = Callable[[Generator, int], tuple[np.ndarray, Boxes]]
 
 
-def train(recipe: Recipe, sample: Sampler, checkpoint: Path, seed: int) -> None:
-    """Train, carrying on from the checkpoint if it exists."""
-    torch.manual_seed(seed)
-    network = CrackDet(recipe.widths, recipe.stride, len(recipe.classes))
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.02)
-    first_step = 0
+class _Batches(Dataset):
+    """Each crop has its own seed, so neither resuming nor more processes change what is drawn."""
+
+    def __init__(self, crops: Crops, recipe: Recipe, info: ModelInfo, machine: Hardware) -> None:
+        self._crops, self._recipe, self._info = crops, recipe, info
+        self._slots = range(machine.rank, recipe.batch, machine.processes)
+
+    def __getitem__(self, step: int) -> tuple[torch.Tensor, Targets]:
+        images, targets = [], []
+        for slot in self._slots:
+            image, boxes, weight = self._crops(
+                np.random.default_rng([self._recipe.seed, step, slot])
+            )
+            images.append(image)
+            targets.append(encode(boxes, len(image), self._info, weight))
+        inputs = torch.from_numpy(INPUT_OF_GREY[np.stack(images)])[:, None]
+        return inputs, Targets(*map(torch.stack, zip(*targets, strict=True)))
+
+
+def train(recipe: Recipe, crops: Crops, out: Path, machine: Hardware, workers: int = 0) -> CrackDet:
+    """Train, carrying on from the checkpoint in `out` if there is one."""
+    if recipe.epochs:
+        recipe = replace(recipe, steps=max(1, round(recipe.epochs * len(crops) / recipe.batch)))
+    torch.manual_seed(recipe.seed)
+    network = _first_network(recipe, crops.classes).to(machine.device)
+    recipe, leads = network.recipe, machine.rank == 0
+    if recipe.batch < machine.processes or recipe.crop_px % network.info.size_multiple_px:
+        multiple = network.info.size_multiple_px
+        raise InputError(
+            f"crop_px must be a multiple of {multiple}, and batch at least one a process"
+        )
+    optimiser = torch.optim.AdamW(
+        network.parameters(), weight_decay=recipe.weight_decay, fused=True
+    )
+    scaler = torch.GradScaler(machine.device.type, enabled=machine.precision == torch.float16)
+
+    checkpoint, first_step, curves = out / "checkpoint.pt", 0, Curves()
     if checkpoint.exists():
-        saved = _read(checkpoint)
-        if (saved["recipe"], saved["seed"]) != (asdict(recipe), seed):
-            raise InputError(f"{checkpoint} was trained with other settings; choose another --out")
-        network.load_state_dict(saved["network"])
+        earlier, saved = checkpoints.load(checkpoint)
+        if (earlier.recipe, earlier.info, saved.get("photos")) != (
+            recipe,
+            network.info,
+            len(crops),
+        ):
+            raise InputError(f"{out} holds a run with other settings or data; choose another --out")
+        network.load_state_dict(earlier.learned_state(), strict=False)
         optimiser.load_state_dict(saved["optimiser"])
-        first_step = saved["step"]
+        first_step, curves = saved["step"], Curves(saved["curves"])
 
+    model = (
+        DistributedDataParallel(network, broadcast_buffers=False)
+        if machine.processes > 1
+        else network
+    )
     steps = range(first_step, recipe.steps)
-    progress = tqdm(steps, "training", recipe.steps, initial=first_step, mininterval=5)
-    smoothed: dict[str, float] = {}
-    for step in progress:
-        # Seeding by step makes a resumed run draw the crops that an unbroken one would.
-        images, targets = _batch(recipe, sample, np.random.default_rng([seed, step]))
-        ramp = min((step + 1) / WARM_UP_STEPS, 1, 1.6 * (1 - step / recipe.steps))
-        optimiser.param_groups[0]["lr"] = recipe.learning_rate * ramp
-        terms = detection_loss(network(images), targets)
+    batches = _Batches(crops, recipe, network.info, machine)
+    loader = DataLoader(batches, None, sampler=steps, num_workers=workers)
+    progress = tqdm(
+        loader, "training", recipe.steps, initial=first_step, mininterval=2, disable=not leads
+    )
+    for step, (images, targets) in enumerate(progress, first_step):
+        optimiser.param_groups[0]["lr"] = recipe.rate_at(step)
+        with machine.autocast():
+            output = model(images.to(machine.device))
+        targets = Targets(*(target.to(machine.device) for target in targets))
+        terms = detection_loss(output, targets, recipe.angle_loss)
         optimiser.zero_grad()
-        torch.stack(list(terms.values())).sum().backward()
+        scaler.scale(torch.stack(list(terms.values())).sum()).backward()
+        scaler.unscale_(optimiser)
         torch.nn.utils.clip_grad_norm_(network.parameters(), 5.0)
-        optimiser.step()
-        for name, term in terms.items():
-            smoothed[name] = 0.98 * smoothed.get(name, term.item()) + 0.02 * term.item()
-        progress.set_postfix(smoothed, refresh=False)
-        if (step + 1) % CHECKPOINT_EVERY_STEPS == 0 or step + 1 == recipe.steps:
-            state = {"version": CHECKPOINT_VERSION, "recipe": asdict(recipe), "seed": seed}
-            state |= {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-            torch.save(state | {"step": step + 1}, checkpoint.with_suffix(".partial"))
-            checkpoint.with_suffix(".partial").replace(checkpoint)
+        scaler.step(optimiser)
+        scaler.update()
+
+        done = step + 1
+        curves.add(done, {name: term.item() for name, term in terms.items()}, done == recipe.steps)
+        progress.set_postfix(curves.latest(), refresh=False)
+        if leads and (done % CHECKPOINT_EVERY_STEPS == 0 or done == recipe.steps):
+            state = {"step": done, "photos": len(crops), "curves": curves.rows}
+            checkpoints.save(checkpoint, network, optimiser=optimiser.state_dict(), **state)
+            curves.write(out)
+    return network.cpu()
 
 
-def load_network(checkpoint: Path) -> tuple[CrackDet, Recipe]:
-    saved = _read(checkpoint)
-    recipe = Recipe(**saved["recipe"])
-    network = CrackDet(recipe.widths, recipe.stride, len(recipe.classes))
-    network.load_state_dict(saved["network"])
-    return network, recipe
-
-
-def _read(checkpoint: Path) -> dict[str, Any]:
-    try:
-        saved = torch.load(checkpoint, weights_only=True)
-    except (UnpicklingError, RuntimeError, EOFError):
-        saved = None
-    if not isinstance(saved, dict) or saved.get("version") != CHECKPOINT_VERSION:
-        raise InputError(f"{checkpoint} is not a version {CHECKPOINT_VERSION} crackdet checkpoint")
-    return saved
-
-
-def _batch(recipe: Recipe, sample: Sampler, rng: Generator) -> tuple[torch.Tensor, Targets]:
-    images, boxes = zip(*(sample(rng, recipe.crop_px) for _ in range(recipe.batch)), strict=True)
-    targets = [encode(b, recipe.crop_px, recipe.stride, len(recipe.classes)) for b in boxes]
-    inputs = torch.from_numpy(INPUT_OF_GREY[np.stack(images)])[:, None]
-    return inputs, Targets(*map(torch.stack, zip(*targets, strict=True)))
+def _first_network(recipe: Recipe, classes: tuple[str, ...]) -> CrackDet:
+    """A new network, or the one to start from with a heat channel for each of these classes."""
+    if not recipe.start_from:
+        return CrackDet(recipe, classes)
+    start, _ = checkpoints.load(recipe.start_from)
+    shape = {name: getattr(start.recipe, name) for name in ("backbone", "rotations", "ranges")}
+    if any(
+        getattr(recipe, name) not in (value, getattr(Recipe, name)) for name, value in shape.items()
+    ):
+        raise InputError(f"{recipe.start_from} has {shape}; for another network, empty start_from")
+    network = CrackDet(recipe.updated(shape), classes)
+    state, fresh = start.learned_state(), network.learned_state()
+    first_heat = heat_channels(network.info.ranges).start
+    for name in ("head.2.weight", "head.2.bias"):
+        fresh[name][:first_heat] = state[name][:first_heat]
+        for index, class_name in enumerate(classes):
+            if class_name.lower() in (known := [c.lower() for c in start.info.classes]):
+                fresh[name][first_heat + index] = state[name][
+                    first_heat + known.index(class_name.lower())
+                ]
+        state[name] = fresh[name]
+    network.load_state_dict(state, strict=False)
+    return network

@@ -76,28 +76,23 @@ def decode_camera_info(message: Message) -> CameraModel:
     return CameraModel(message.header.frame_id, size, np.reshape(message.k, (3, 3)), distortion)
 
 
-def _mirror_angles(angles: np.ndarray) -> np.ndarray:
+def _mirror_angle(angle: float) -> float:
     """vision_msgs turns counter-clockwise on screen and `Boxes` clockwise. Converts either way."""
-    return -angles % np.pi
+    return -angle % np.pi
 
 
 def encode_detections(detections: Detections) -> Fields:
     boxes, stamp = detections.boxes, header(detections.stamp_ns, detections.frame)
-    table = np.column_stack([boxes.centres_px, boxes.sizes_px, _mirror_angles(boxes.angles)])
-    entries = [
-        {
-            "header": stamp,
-            "results": [{"hypothesis": {"class_id": detections.classes[class_id], "score": score}}],
-            "bbox": {
-                "center": {"position": {"x": x, "y": y}, "theta": theta},
-                "size_x": length,
-                "size_y": width,
-            },
+    entries = []
+    for x, y, length, width, angle, score, class_id, sigma in boxes.to_rows().tolist():
+        hypothesis = {"class_id": detections.classes[int(class_id)], "score": score}
+        result = {
+            "hypothesis": hypothesis,
+            "pose": {"covariance": np.append(np.zeros(35), sigma**2)},
         }
-        for (x, y, length, width, theta), score, class_id in zip(
-            table.tolist(), boxes.scores.tolist(), boxes.class_ids, strict=True
-        )
-    ]
+        centre = {"position": {"x": x, "y": y}, "theta": _mirror_angle(angle)}
+        box = {"center": centre, "size_x": length, "size_y": width}
+        entries.append({"header": stamp, "results": [result], "bbox": box})
     return {"header": stamp, "detections": entries}
 
 
@@ -105,18 +100,16 @@ def decode_detections(message: Message) -> Detections:
     class_ids: dict[str, int] = {}
     rows = []
     for entry in (entry for entry in message.detections if entry.results):
-        best = max((result.hypothesis for result in entry.results), key=lambda h: h.score)
-        box, centre = entry.bbox, entry.bbox.center.position
-        class_id = class_ids.setdefault(best.class_id, len(class_ids))
-        rows.append(
-            [centre.x, centre.y, box.size_x, box.size_y, box.center.theta, best.score, class_id]
-        )
-    table = np.array(rows).reshape(-1, 7)
-    if not np.isfinite(table).all():
+        best = max(entry.results, key=lambda result: result.hypothesis.score)
+        box, hypothesis = entry.bbox, best.hypothesis
+        place = [box.center.position.x, box.center.position.y, box.size_x, box.size_y]
+        class_id = class_ids.setdefault(hypothesis.class_id, len(class_ids))
+        sigma = max(0, best.pose.covariance[-1]) ** 0.5
+        rows.append([*place, _mirror_angle(box.center.theta), hypothesis.score, class_id, sigma])
+    if not np.isfinite(rows).all():
         raise InputError("a detection holds NaN or infinity")
-    table[:, 4] = _mirror_angles(table[:, 4])
     stamp_ns, frame = time_ns(message.header.stamp), message.header.frame_id
-    return Detections(stamp_ns, frame, Boxes.from_rows(table), tuple(class_ids))
+    return Detections(stamp_ns, frame, Boxes.from_rows(rows), tuple(class_ids))
 
 
 def encode_tracks(stamped: tuple[int, list[Track]]) -> Fields:

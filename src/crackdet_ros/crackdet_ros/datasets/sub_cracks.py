@@ -7,7 +7,9 @@ from skimage.morphology import skeletonize
 from crackdet_ros.synthetic.cracks import CrackPath
 from uav_common.boxes import Boxes
 
-SUB_CRACK_LENGTH_PX = 20
+SUB_CRACK_LENGTH_PX = 24
+_TORTUOSITY = 1.15  # A crack is about this much longer than the box that holds it.
+_SAMPLES = np.linspace(-0.5, 0.5, 9)
 _MIN_PATH_PX = 8  # Shorter pieces are spurs of the skeleton, not cracks.
 _STEPS = [(1, 0), (0, 1), (-1, 0), (0, -1), (1, 1), (-1, 1), (-1, -1), (1, -1)]
 
@@ -44,18 +46,29 @@ def _walk(point: tuple[int, int], unvisited: set[tuple[int, int]]) -> list[tuple
 
 def sliding_boxes(paths: list[CrackPath]) -> Boxes:
     """Return the sub-crack centred on every pixel of each path, since any cut is as right."""
-    rows = [np.empty((0, 7))]
-    for path in paths:
-        travelled = np.append(0, np.linalg.norm(np.diff(path.points_px, axis=0), axis=1).cumsum())
+    return Boxes.joined([_boxes_on(path, sliding=True) for path in paths])
+
+
+def cut_boxes(paths: list[CrackPath]) -> Boxes:
+    """Cut each path into sub-cracks of equal length that lie end to end."""
+    return Boxes.joined([_boxes_on(path, sliding=False) for path in paths])
+
+
+def _boxes_on(path: CrackPath, sliding: bool) -> Boxes:
+    travelled = np.append(0, np.linalg.norm(np.diff(path.points_px, axis=0), axis=1).cumsum())
+    stretch_px = SUB_CRACK_LENGTH_PX * _TORTUOSITY
+    if sliding:
         at = np.arange(0, travelled[-1])
-        # Averaging five points along the stretch puts the box through a jagged crack's middle.
-        stretch = at[:, None] + np.linspace(-0.5, 0.5, 5) * SUB_CRACK_LENGTH_PX * 1.15
-        points = np.stack([np.interp(stretch, travelled, axis) for axis in path.points_px.T], -1)
-        centres = (points[:, 1] + 2 * points[:, 2] + points[:, 3]) / 4
-        chords = points[:, 4] - points[:, 0]
-        directions = chords + 0.5 * (points[:, 3] - points[:, 1])
-        lengths = np.clip(np.linalg.norm(chords, axis=1), _MIN_PATH_PX, None)
-        widths = np.minimum(path.width_px + 3, 0.9 * lengths)  # The length stays the long side.
-        angles = np.arctan2(directions[:, 1], directions[:, 0]) % np.pi
-        rows.append(np.column_stack([centres, lengths, widths, angles, at * 0 + 1, at * 0]))
-    return Boxes.from_rows(np.concatenate(rows))
+    else:
+        pieces = max(1, round(travelled[-1] / stretch_px))
+        stretch_px = travelled[-1] / pieces
+        at = (np.arange(pieces) + 0.5) * stretch_px
+    # Averaging points along the stretch puts the box through a jagged crack's middle.
+    stretch = at[:, None] + _SAMPLES * stretch_px
+    points = np.stack([np.interp(stretch, travelled, axis) for axis in path.points_px.T], -1)
+    centres = points[:, 2:-2].mean(axis=1)
+    directions = _SAMPLES @ points  # The least-squares slope.
+    lengths = np.clip(np.linalg.norm(points[:, -1] - points[:, 0], axis=1), _MIN_PATH_PX, None)
+    widths = np.minimum(path.width_px + 3, 0.9 * lengths)  # The length stays the long side.
+    angles = np.arctan2(directions[:, 1], directions[:, 0]) % np.pi
+    return Boxes.from_rows(np.column_stack([centres, lengths, widths, angles, np.ones_like(at)]))

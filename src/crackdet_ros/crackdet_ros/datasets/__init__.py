@@ -1,0 +1,1 @@
+"""Labelled images: reading, converting and scoring. None of it needs torch."""

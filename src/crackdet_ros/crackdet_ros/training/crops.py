@@ -1,0 +1,147 @@
+"""Training crops: from labelled photos and, if the recipe says so, generated."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from tqdm import tqdm
+
+from crackdet_ros.datasets.dataset import Dataset, Example
+from crackdet_ros.datasets.sub_cracks import sliding_boxes, trace_mask
+from crackdet_ros.model_info import is_linear
+from crackdet_ros.sources import read_image
+from crackdet_ros.synthetic.cracks import CrackPath, add_crack, grow_crack
+from crackdet_ros.synthetic.look_alikes import add_look_alikes
+from crackdet_ros.synthetic.pad_views import pad_view
+from crackdet_ros.synthetic.surfaces import log_uniform, pavement, photograph
+from crackdet_ros.training.recipes import Recipe
+from uav_common.boxes import Boxes
+from uav_common.errors import InputError
+
+CACHED_PHOTOS = 4096
+CACHED_PHOTO_PIXELS = 1_000_000  # With the count above, the cache stays under 4 GB.
+REAL_SHARE = 0.45
+# People who draw masks skip hairlines, so "no crack" is less sure there than in a generated image.
+MASK_BACKGROUND_WEIGHT = 0.5
+
+Crop = tuple[np.ndarray, Boxes, float]  # Grey pixels, their boxes, and the background's weight.
+
+
+@dataclass(frozen=True)
+class _Photo:
+    example: Example
+    pixel_count: int
+    paths: list[CrackPath]  # Cut into boxes after scaling, so that every box is equally long.
+    boxes: Boxes
+    places_px: np.ndarray  # Where there is something to learn.
+
+    def pixels(self) -> np.ndarray:
+        read = _read_grey if self.pixel_count <= CACHED_PHOTO_PIXELS else _read_grey.__wrapped__
+        return read(self.example.image)
+
+
+@lru_cache(CACHED_PHOTOS)
+def _read_grey(path: Path) -> np.ndarray:
+    return read_image(path, cv2.IMREAD_GRAYSCALE)
+
+
+class Crops:
+    """Reads every label at the start, so that a bad one stops the run before it has cost time."""
+
+    def __init__(self, recipe: Recipe, datasets: list[Dataset]) -> None:
+        self._recipe = recipe
+        if not datasets and recipe.generate != "pads":
+            raise InputError("this recipe needs --data")
+        names = {"cracks": ["crack"], "pads": ["pad"]}.get(recipe.generate, [])
+        self._photos: list[_Photo] = []
+        for dataset in datasets:
+            for example in tqdm(dataset.examples, "reading labels", disable=None):
+                self._photos.append(self._load(dataset, example, names))
+        if not names:
+            raise InputError("the data holds no labelled objects")
+        self.classes = tuple(names)
+
+    def __len__(self) -> int:
+        return len(self._photos)
+
+    def __call__(self, rng: Generator) -> Crop:
+        recipe, side_px = self._recipe, self._recipe.crop_px
+        photo = self._photos[rng.integers(len(self._photos))] if self._photos else None
+        if photo is None or recipe.generate == "pads":
+            return *pad_view(rng, side_px, photo.pixels() if photo else None), 1.0
+        if recipe.generate == "cracks" and rng.random() > REAL_SHARE:
+            image = pavement(
+                rng, (side_px, side_px), rng.uniform(0.25, 0.8), log_uniform(rng, 0.005, 0.16)
+            )
+            add_look_alikes(rng, image, 1.8)
+            paths = [p for _ in range(rng.choice([0, 1, 1, 1, 2])) for p in _add_crack(rng, image)]
+            return photograph(rng, image), sliding_boxes(paths), 1.0
+
+        grey, boxes = self._cut(rng, photo)
+        weight = MASK_BACKGROUND_WEIGHT if photo.example.has_mask else 1.0
+        if recipe.flips_only:
+            return grey, boxes, 1.0
+        image = grey / np.float32(255)
+        contrast, exposure = np.float32(rng.uniform(0.4, 1.1)), np.float32(rng.uniform(0.6, 1))
+        image = (image.mean() + (image - image.mean()) * contrast) * exposure
+        if recipe.generate == "cracks":
+            add_look_alikes(rng, image, 0.5, paint=False)
+            if rng.random() < 0.25:
+                boxes = Boxes.joined([boxes, sliding_boxes(_add_crack(rng, image))])
+        return photograph(rng, image), boxes, weight
+
+    def _load(self, dataset: Dataset, example: Example, names: list[str]) -> _Photo:
+        shape = read_image(example.image, cv2.IMREAD_GRAYSCALE).shape
+        paths, boxes = [], Boxes.from_rows([])
+        if self._recipe.generate == "pads":
+            pass  # The photos are only backgrounds.
+        elif example.has_mask and names[:1] in ([], ["crack"]) and not dataset.classes_are_given:
+            names[:1], paths = ["crack"], trace_mask(example.mask(shape))
+        else:
+            boxes = dataset.renumbered(dataset.boxes(example, shape), names)
+            linear = np.array([is_linear(name) for name in names], bool)[boxes.class_ids]
+            boxes = Boxes.joined([boxes.select(~linear), boxes.select(linear).along_centre_lines()])
+        places = np.concatenate([boxes.centres_px, *(path.points_px for path in paths)])
+        return _Photo(example, shape[0] * shape[1], paths, boxes, places)
+
+    def _cut(self, rng: Generator, photo: _Photo) -> tuple[np.ndarray, Boxes]:
+        recipe, pixels, side_px = self._recipe, photo.pixels(), self._recipe.crop_px
+        size = np.array(pixels.shape[::-1])
+        scale: float = min(1, (recipe.max_side_px or np.inf) / int(size.max()))
+        turn = 180.0 * int(rng.integers(2))
+        if not recipe.flips_only:
+            scale, turn = scale * log_uniform(rng, 0.55, 1.4), rng.uniform(0, 360)
+        centre = rng.uniform(0, size)
+        if len(photo.places_px) and rng.random() < 0.8:
+            centre = rng.choice(photo.places_px) + rng.normal(0, side_px / 4 / scale, 2)
+        reach = np.minimum(side_px / 2 / scale, size / 2)
+        centre = np.rint(np.clip(centre, reach, size - reach))
+        warp: np.ndarray = cv2.getRotationMatrix2D(centre.tolist(), turn, scale)
+        warp[:, 2] += side_px / 2 - centre
+        if rng.random() < 0.5:
+            warp[0] = np.array([0, 0, side_px - 1]) - warp[0]
+        grey = cv2.warpAffine(
+            pixels, warp, (side_px, side_px), borderValue=(pixels[::8, ::8].mean(),)
+        )
+        paths = [
+            CrackPath(p.points_px @ warp[:, :2].T + warp[:, 2], p.width_px * scale)
+            for p in photo.paths
+        ]
+        return grey, Boxes.joined([sliding_boxes(paths), photo.boxes.transformed(warp)])
+
+
+def _add_crack(rng: Generator, image: np.ndarray) -> list[CrackPath]:
+    side_px = len(image)
+    heading, length_px = rng.uniform(0, 2 * np.pi), int(rng.uniform(0.8, 2.4) * side_px)
+    start = rng.uniform(0.15, 0.85, 2) * side_px
+    start -= 0.4 * length_px * np.array([np.cos(heading), np.sin(heading)])
+    width_px = log_uniform(rng, 0.8, 1.8) if rng.random() < 0.5 else log_uniform(rng, 1.2, 9)
+    paths = grow_crack(rng, start, heading, length_px, width_px)
+    # Contrast follows the surface's grain, so that cracks are faint but never invisible.
+    grain = np.median(np.abs(image - cv2.blur(image, (7, 7)))[::3, ::3]) / image.mean()
+    darkness = (0.045 + 3.3 * grain) / min(width_px, 3) ** 0.5 * log_uniform(rng, 1.1, 5)
+    add_crack(rng, image, paths, min(darkness, 0.85))
+    return paths
