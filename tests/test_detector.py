@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from crackdet_ros import Detector, detector
-from crackdet_ros.chains import in_strong_chain
+from crackdet_ros.chains import aligned_with_ridge, in_strong_chain
 from crackdet_ros.cli import main
 from uav_common.boxes import Boxes
 from uav_common.errors import InputError
@@ -72,6 +72,7 @@ def test_predict_gives_the_same_labels_however_a_photo_was_saved(tmp_path):
     Image.fromarray(photo).save(folder / "grey.PNG")
     Image.fromarray(photo).convert("RGBA").save(folder / "rgba.png")
     Image.fromarray(photo.astype(np.uint16) * 257).save(folder / "deep.tif")
+    Image.fromarray(np.rint(photo * (4096 / 255)).astype(np.uint16)).save(folder / "twelve.png")
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.fromarray(np.rot90(photo)).save(folder / "turned.png", exif=exif)
@@ -80,7 +81,7 @@ def test_predict_gives_the_same_labels_however_a_photo_was_saved(tmp_path):
     expected = labels_of(tmp_path / "out", "grey")
     centres = expected[:, 1:9].reshape(-1, 4, 2).mean(axis=1) * (400, 300) - 0.5
     np.testing.assert_allclose(centres, Detector("cracks")(photo).centres_px, atol=0.01)
-    for stem in ("rgba", "deep", "turned"):
+    for stem in ("rgba", "deep", "twelve", "turned"):
         np.testing.assert_array_equal(labels_of(tmp_path / "out", stem), expected)
     assert cv2.imread(str(tmp_path / "out" / "overlays" / "turned.jpg")).shape == (300, 400, 3)
 
@@ -89,10 +90,11 @@ def test_predict_loses_nothing(tmp_path, capsys):
     for name in ("a.png", "a.jpg"):
         cv2.imwrite(str(tmp_path / name), crack_photo())
     (tmp_path / "0 empty.jpg").touch()
+    (tmp_path / "2 cut off.jpg").write_bytes((tmp_path / "a.jpg").read_bytes()[:9000])
     (tmp_path / "1 text.png").write_text("not a picture")
     command = ["predict", str(tmp_path), "--out", str(tmp_path / "out")]
     assert main(command) == 1
-    assert capsys.readouterr().err.count("is not a readable image") == 2
+    assert capsys.readouterr().err.count("is not a readable image") == 3
     assert sorted(p.name for p in (tmp_path / "out" / "labels").iterdir()) == [
         "a.jpg.txt",
         "a.png.txt",
@@ -150,6 +152,13 @@ def test_faint_boxes_count_only_as_part_of_a_strong_chain():
     assert (
         in_strong_chain(Boxes.from_rows(chain + stains), 0.45).tolist() == [True] * 5 + [False] * 2
     )
+
+
+def test_a_box_turns_toward_its_ridge_and_keeps_its_angle_without_one():
+    boxes = Boxes.from_rows([[0, 0, 34, 5, 0.7, 1, 0], [500, 0, 34, 5, 2.0, 1, 0]])
+    ridge = Boxes.from_rows([[0, 0, 80, 5, 0.5, 1, 0]]).along_centre_lines()
+    angles = aligned_with_ridge(boxes, Boxes.joined([boxes, ridge])).angles
+    assert angles == pytest.approx([0.5, 2.0], abs=0.06)
 
 
 def test_unusable_models_and_images_are_named(tmp_path):

@@ -1,4 +1,6 @@
-"""Judging sub-cracks by the chains that they form."""
+"""What sub-cracks learn from their neighbours: whether they are real, and which way they run."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse import coo_matrix
@@ -7,10 +9,11 @@ from scipy.spatial import cKDTree
 
 from uav_common.boxes import Boxes
 
-LINK_LENGTHS = 1.7  # Suppression leaves neighbours 0.8 to 1.6 box lengths apart.
+LINK_LENGTHS = 1.7  # A little more than suppression can leave between neighbours.
 # A faint box may carry on a crack, but may not start one.
 FAINT_SHARE = 0.85
-MIN_EVIDENCE = 0.8
+MIN_EVIDENCE = 1.5
+NETWORK_ANGLE_WEIGHT = 0.3
 
 
 def in_strong_chain(boxes: Boxes, threshold: float) -> np.ndarray:
@@ -26,3 +29,24 @@ def in_strong_chain(boxes: Boxes, threshold: float) -> np.ndarray:
     chains = connected_components(links, directed=False)[1]
     excess = (boxes.scores - threshold).clip(min=0) / (1 - threshold)
     return np.bincount(chains, excess)[chains] >= MIN_EVIDENCE
+
+
+def aligned_with_ridge(boxes: Boxes, votes: Boxes) -> Boxes:
+    """Turn each box toward the line of the centres that the cells round it voted for.
+
+    The network places points on a crack more exactly than it names the crack's angle. Directions
+    are complex numbers with doubled angles here, so that opposite ones add up.
+    """
+    if len(boxes) == 0:
+        return boxes
+    radii = boxes.sizes_px[:, 0] / 2
+    near = cKDTree(votes.centres_px).query_ball_point(boxes.centres_px, radii)
+    box, vote = np.repeat(np.arange(len(boxes)), list(map(len, near))), np.concatenate(near)
+    offsets = (votes.centres_px[vote] - boxes.centres_px[box]) @ np.array([1, 1j]) / radii[box]
+    weights = votes.scores[vote] ** 2
+    starts = np.searchsorted(box, np.arange(len(boxes)))  # Each box is among its own votes.
+    total, first, second = (np.add.reduceat(weights * offsets**power, starts) for power in range(3))
+    # 1 for votes along the whole box, and near 0 for a blob, where the network's angle decides.
+    ridge = 3 * (second / total - (first / total) ** 2)
+    doubled = ridge + NETWORK_ANGLE_WEIGHT * np.exp(2j * boxes.angles)
+    return replace(boxes, angles=np.angle(doubled) / 2 % np.pi)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import onnxruntime
 
-from crackdet_ros.chains import FAINT_SHARE, in_strong_chain
+from crackdet_ros.chains import FAINT_SHARE, aligned_with_ridge, in_strong_chain
 from crackdet_ros.head import candidates, heat_channels, suppress
 from crackdet_ros.model_info import INPUT_OF_GREY, ModelInfo, is_linear
 from crackdet_ros.sources import MAX_IMAGE_PIXELS, read_image
@@ -64,10 +64,16 @@ class Detector:
         linear = np.array([is_linear(name) for name in self.info.classes])
         floors = np.where(linear, FAINT_SHARE * threshold, threshold)
         rows = candidates(self._run_tiled(grey), self.info.stride, self.info.ranges, floors)
-        boxes = suppress(Boxes.from_rows(rows), grey.shape, self.info.stride)
-        kept = ~linear[boxes.class_ids]
-        kept[~kept] = in_strong_chain(boxes.select(~kept), threshold)
-        return boxes.select(kept)
+        votes = Boxes.from_rows(rows)
+        boxes = suppress(votes, grey.shape, self.info.stride)
+        if not linear.any():
+            return boxes
+        pieces, objects = (boxes.select(linear[boxes.class_ids] == kind) for kind in (True, False))
+        pieces = pieces.select(in_strong_chain(pieces, threshold))
+        boxes = Boxes.joined(
+            [aligned_with_ridge(pieces, votes.select(linear[votes.class_ids])), objects]
+        )
+        return boxes.select(np.argsort(-boxes.scores, kind="stable"))
 
     def _run_tiled(self, grey: np.ndarray) -> np.ndarray:
         if max(grey.shape) <= TILE_PX:

@@ -18,8 +18,8 @@ OFFSET = slice(0, 2)
 ANGLE, SIGMA, LOG_SIZE = 0, 1, slice(2, 4)
 
 # A kept box silences candidates inside itself grown by these factors. Along a crack that leaves
-# neighbours 0.8 lengths apart or more, so they chain without stacking.
-_SUPPRESSED_SIZE_FACTOR = np.array([1.6, 1.0])
+# neighbours 0.7 to 1.35 lengths apart, so they chain without stacking.
+_SUPPRESSED_SIZE_FACTOR = np.array([1.35, 1.0])
 _SUPPRESSED_MARGIN_CELLS = np.array([0.0, 2.0])
 _NEIGHBOUR_ROWS, _NEIGHBOUR_COLUMNS = np.mgrid[-1:2, -1:2].reshape(2, 1, 9)
 

@@ -35,7 +35,7 @@ def image_files(source: Path, videos: bool = False) -> list[Path]:
 def read_image(path: Path, mode: int = cv2.IMREAD_COLOR) -> np.ndarray:
     """Return the picture in 8 bits and upright, however it was stored."""
     try:
-        image = cv2.imdecode(np.fromfile(path, np.uint8), mode)
+        image = cv2.imdecode(np.fromfile(path, np.uint8), mode | cv2.IMREAD_ANYDEPTH)
     except cv2.error:
         image = None
     except OSError as error:
@@ -44,7 +44,11 @@ def read_image(path: Path, mode: int = cv2.IMREAD_COLOR) -> np.ndarray:
         raise InputError(f"{path} is not a readable image")
     if image.shape[0] * image.shape[1] > MAX_IMAGE_PIXELS:
         raise InputError(f"{path} has more than {MAX_IMAGE_PIXELS // 10**6} megapixels")
-    return image
+    if image.dtype == np.uint8:
+        return image
+    # By the bits in use, since cameras store 10 or 12 in a 16-bit file, which would read as black.
+    full_scale = 2 ** np.ceil(np.log2(max(float(np.nanmax(image)), 1e-9)))
+    return cv2.convertScaleAbs(image, alpha=255 / full_scale)
 
 
 def write_image(path: Path, image: np.ndarray) -> None:

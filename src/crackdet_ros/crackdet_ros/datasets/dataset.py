@@ -37,7 +37,7 @@ class Example:
 
     def mask(self, shape: tuple[int, ...]) -> np.ndarray:
         assert self.label
-        mask = read_image(self.label, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH).max(axis=2)
+        mask = read_image(self.label).max(axis=2)
         if mask.shape != shape[:2]:
             raise InputError(f"{self.label} is {mask.shape} px but its photo is {shape[:2]}")
         cracked = mask > mask.max() / 2  # Masks come as 0 and 1, 0 and 255, in colour and as JPEG.

@@ -7,7 +7,7 @@ from skimage.morphology import skeletonize
 from crackdet_ros.synthetic.cracks import CrackPath
 from uav_common.boxes import Boxes
 
-SUB_CRACK_LENGTH_PX = 24
+SUB_CRACK_LENGTH_PX = 34
 _TORTUOSITY = 1.15  # A crack is about this much longer than the box that holds it.
 _SAMPLES = np.linspace(-0.5, 0.5, 9)
 _MIN_PATH_PX = 8  # Shorter pieces are spurs of the skeleton, not cracks.
@@ -66,7 +66,7 @@ def _boxes_on(path: CrackPath, sliding: bool) -> Boxes:
     # Averaging points along the stretch puts the box through a jagged crack's middle.
     stretch = at[:, None] + _SAMPLES * stretch_px
     points = np.stack([np.interp(stretch, travelled, axis) for axis in path.points_px.T], -1)
-    centres = points[:, 2:-2].mean(axis=1)
+    centres = points[:, 3:-3].mean(axis=1)
     directions = _SAMPLES @ points  # The least-squares slope.
     lengths = np.clip(np.linalg.norm(points[:, -1] - points[:, 0], axis=1), _MIN_PATH_PX, None)
     widths = np.minimum(path.width_px + 3, 0.9 * lengths)  # The length stays the long side.

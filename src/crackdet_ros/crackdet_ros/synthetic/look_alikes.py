@@ -32,7 +32,7 @@ def _add_joint(rng: Generator, image: np.ndarray, angle: float) -> None:
     """Straight at heart, though its edges chip and its filling comes and goes."""
     side = len(image)
     along, across = _line_axes(rng, side, angle)
-    half_width, ragged = log_uniform(rng, 0.4, 5), rng.uniform(0, 0.55)
+    half_width, ragged = log_uniform(rng, 0.3, 5), rng.uniform(0, 0.65)
     left, right = (
         half_width * np.exp(ragged * _wobble(rng, side, log_uniform(rng, 2, 14))) for _ in range(2)
     )
@@ -53,7 +53,7 @@ def _add_paint(rng: Generator, image: np.ndarray, angle: float) -> None:
     outside = np.abs(across) - log_uniform(rng, 4, 45)
     outside += rng.uniform(0, 1.6) * blotches(rng, image.shape, rng.uniform(2, 9))
     rim = np.clip(rng.uniform(0, 7) - outside, 0, 1)
-    image *= 1 - rng.uniform(0, 0.45) * rim
+    image *= 1 - max(0, rng.uniform(-0.2, 0.45)) * rim
     worn = np.clip(2 * blotches(rng, image.shape, rng.uniform(1.5, 6)) + rng.uniform(0, 7), 0, 1)
     level = rng.uniform(0.7, 1.1) if rng.random() < 0.75 else image.mean() * rng.uniform(0.5, 0.9)
     image += np.clip(-outside, 0, 1) * worn * (level - image)

@@ -74,21 +74,21 @@ class Crops:
             return *pad_view(rng, side_px, photo.pixels() if photo else None), 1.0
         if recipe.generate == "cracks" and rng.random() > REAL_SHARE:
             image = pavement(
-                rng, (side_px, side_px), rng.uniform(0.25, 0.8), log_uniform(rng, 0.005, 0.16)
+                rng, (side_px, side_px), rng.uniform(0.3, 0.9), log_uniform(rng, 0.005, 0.16)
             )
             add_look_alikes(rng, image, 1.8)
             paths = [p for _ in range(rng.choice([0, 1, 1, 1, 2])) for p in _add_crack(rng, image)]
-            return photograph(rng, image), sliding_boxes(paths), 1.0
+            return photograph(rng, _maybe_sharpened(rng, image)), sliding_boxes(paths), 1.0
 
         grey, boxes = self._cut(rng, photo)
         weight = MASK_BACKGROUND_WEIGHT if photo.example.has_mask else 1.0
         if recipe.flips_only:
             return grey, boxes, 1.0
         image = grey / np.float32(255)
-        contrast, exposure = np.float32(rng.uniform(0.4, 1.1)), np.float32(rng.uniform(0.6, 1))
+        contrast, exposure = np.float32(rng.uniform(0.4, 1.1)), np.float32(rng.uniform(0.7, 1.1))
         image = (image.mean() + (image - image.mean()) * contrast) * exposure
         if recipe.generate == "cracks":
-            add_look_alikes(rng, image, 0.5, paint=False)
+            add_look_alikes(rng, image, 0.7, paint=False)
             if rng.random() < 0.25:
                 boxes = Boxes.joined([boxes, sliding_boxes(_add_crack(rng, image))])
         return photograph(rng, image), boxes, weight
@@ -131,6 +131,14 @@ class Crops:
             for p in photo.paths
         ]
         return grey, Boxes.joined([sliding_boxes(paths), photo.boxes.transformed(warp)])
+
+
+def _maybe_sharpened(rng: Generator, image: np.ndarray) -> np.ndarray:
+    """Many cameras sharpen, which draws a thin dark line beside every bright edge."""
+    if rng.random() < 0.65:
+        return image
+    detail = image - cv2.GaussianBlur(image, (0, 0), rng.uniform(1, 2.5))
+    return image + np.float32(rng.uniform(0.3, 1.3)) * detail
 
 
 def _add_crack(rng: Generator, image: np.ndarray) -> list[CrackPath]:
