@@ -36,7 +36,7 @@ def test_boxes_lie_along_a_crack_and_cover_it():
     x, y = boxes.centres_px.T
     assert np.abs(y - 150 - 40 * np.sin(x / 45)).max() < 5
     assert np.median(np.abs(np.sin(boxes.angles - np.arctan(40 / 45 * np.cos(x / 45))))) < 0.12
-    assert np.diff(np.sort([0, *x, 400])).max() < 40
+    assert np.diff(np.sort([0, *x, 400])).max() < 1.4 * np.median(boxes.sizes_px[:, 0])
 
 
 @pytest.mark.parametrize(("height", "tolerance_px"), [(0.25, 8), (1, 2.5), (4, 2.5), (10, 4)])
