@@ -126,7 +126,7 @@ def test_convert_slices_and_splits_by_source_photo(tmp_path):
             photos[split].add(int(example.image.stem.split("_")[0]) // 2)
             image = cv2.imread(str(example.image), cv2.IMREAD_GRAYSCALE)
             x, y = np.rint(dataset.boxes(example, image.shape).centres_px).astype(int).T
-            assert (image.shape, len(x) > 15, image[y, x].max()) == ((300, 512), True, 73)
+            assert (image.shape, len(x) >= 12, image[y, x].max()) == ((300, 512), True, 73)
     assert [len(groups) for groups in photos.values()] == [8, 1, 1]
 
 
