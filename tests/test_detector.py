@@ -147,7 +147,7 @@ def test_a_cameras_run_ends_cleanly_on_ctrl_c(tmp_path, monkeypatch):
 
 
 def test_faint_boxes_count_only_as_part_of_a_strong_chain():
-    chain = [[24 * i, 0, 24, 5, 0, score, 0] for i, score in enumerate([0.9, 0.3, 0.3, 0.9, 0.8])]
+    chain = [[24 * i, 0, 24, 5, 0, score, 0] for i, score in enumerate([0.9, 0.5, 0.5, 0.9, 0.8])]
     stains = [[24 * i, 200, 24, 5, 0, 0.5, 0] for i in range(2)]
     assert (
         in_strong_chain(Boxes.from_rows(chain + stains), 0.45).tolist() == [True] * 5 + [False] * 2

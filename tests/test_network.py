@@ -44,17 +44,29 @@ def test_encoding_then_decoding_returns_any_box(ranges, x, y, length, width, ang
     output = np.column_stack([targets.offset, branches.reshape(256, -1), heat]).T.reshape(
         -1, 16, 16
     )
-    rows = head.candidates(output, 4, ranges, np.full(2, 0.3))
+    rows = head.candidates(output, 4, ranges, 0.3)
     [box] = head.suppress(Boxes.from_rows(rows), (64, 64), 4).to_rows()
     assert box[[0, 1, 2, 3, 6, 7]] == pytest.approx([x, y, length, width, 1, 0.1], abs=1e-3)
     assert np.sin(box[4] - angle) == pytest.approx(0, abs=1e-5)
 
 
 def test_mar_and_kl_match_their_equations():
-    errors, sigmas = torch.tensor([[9, 0.3, 9, 9]]), torch.tensor([[0.9, 0.2, 0.8, 1.0]])
-    own, others = torch.tensor([[False, True, False, False]]), 0.81 + 0.64 + 1
+    errors, sigmas = torch.tensor([[9, 0.3, 9, 9]]), torch.tensor([[0.5, 0.2, 0.3, 1.0]])
+    own, others = torch.tensor([[False, True, False, False]]), 0.25 + 0.09 + 0.36
     assert mar_loss(errors, sigmas, own).item() == pytest.approx(0.13 / 0.54 - others)
     assert kl_loss(errors, sigmas, own).item() == pytest.approx(0.09 / 0.08 + np.log(0.2) - others)
+
+
+@pytest.mark.parametrize("loss", [mar_loss, kl_loss, overlap_loss])
+def test_sigma_stays_able_to_learn_while_branches_are_still_guessing(loss):
+    """One sigma for every box, as in an untrained network. Saturated, it would never recover."""
+    logits, own = torch.zeros(5, requires_grad=True), torch.eye(5, dtype=bool)
+    optimiser = torch.optim.Adam([logits], 0.1)
+    for _ in range(200):
+        optimiser.zero_grad()
+        loss(torch.full((5, 5), 0.25), logits.sigmoid().expand(5, 5), own).mean().backward()
+        optimiser.step()
+    assert logits.sigmoid().max() < 0.7
 
 
 def test_the_overlap_loss_is_least_when_sigma_is_the_errors_spread():

@@ -10,8 +10,6 @@ from scipy.spatial import cKDTree
 from uav_common.boxes import Boxes
 
 LINK_LENGTHS = 1.7  # A little more than suppression can leave between neighbours.
-# A faint box may carry on a crack, but may not start one.
-FAINT_SHARE = 0.85
 MIN_EVIDENCE = 1.5
 NETWORK_ANGLE_WEIGHT = 0.3
 
@@ -27,7 +25,7 @@ def in_strong_chain(boxes: Boxes, threshold: float) -> np.ndarray:
     first, second = cKDTree(boxes.centres_px).query_pairs(reach, output_type="ndarray").T
     links = coo_matrix((np.ones(len(first)), (first, second)), (len(boxes),) * 2)
     chains = connected_components(links, directed=False)[1]
-    excess = (boxes.scores - threshold).clip(min=0) / (1 - threshold)
+    excess = (boxes.scores - threshold) / (1 - threshold)
     return np.bincount(chains, excess)[chains] >= MIN_EVIDENCE
 
 

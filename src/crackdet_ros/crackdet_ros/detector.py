@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import onnxruntime
 
-from crackdet_ros.chains import FAINT_SHARE, aligned_with_ridge, in_strong_chain
+from crackdet_ros.chains import aligned_with_ridge, in_strong_chain
 from crackdet_ros.head import candidates, heat_channels, suppress
 from crackdet_ros.model_info import INPUT_OF_GREY, ModelInfo, is_linear
 from crackdet_ros.sources import MAX_IMAGE_PIXELS, read_image
@@ -62,8 +62,7 @@ class Detector:
 
     def _detect(self, grey: np.ndarray, threshold: float) -> Boxes:
         linear = np.array([is_linear(name) for name in self.info.classes])
-        floors = np.where(linear, FAINT_SHARE * threshold, threshold)
-        rows = candidates(self._run_tiled(grey), self.info.stride, self.info.ranges, floors)
+        rows = candidates(self._run_tiled(grey), self.info.stride, self.info.ranges, threshold)
         votes = Boxes.from_rows(rows)
         boxes = suppress(votes, grey.shape, self.info.stride)
         if not linear.any():

@@ -36,10 +36,10 @@ def cell_centres_px(cells: np.ndarray, stride: int) -> np.ndarray:
     return (cells + 0.5) * stride - 0.5
 
 
-def candidates(output: np.ndarray, stride: int, ranges: int, thresholds: np.ndarray) -> np.ndarray:
-    """Return a row, as in `Boxes.from_rows`, for each cell over its class's threshold."""
+def candidates(output: np.ndarray, stride: int, ranges: int, threshold: float) -> np.ndarray:
+    """Return a row, as in `Boxes.from_rows`, for each cell over the threshold."""
     heat = output[heat_channels(ranges)]
-    class_ids, rows, columns = np.nonzero(heat > logit(thresholds, dtype=np.float32)[:, None, None])
+    class_ids, rows, columns = np.nonzero(heat > float(logit(threshold)))
 
     # Neighbours vote on the centre, weighted by heat, which halves a single cell's jitter.
     near_rows = np.clip(rows[:, None] + _NEIGHBOUR_ROWS, 0, heat.shape[1] - 1)

@@ -16,6 +16,9 @@ from uav_common.boxes import Boxes
 _MIN_HEAT_SIGMA_CELLS = 0.75
 _HEAT_SIGMA_PER_WIDTH = 0.025  # A pad that fills the view has no centre as sharp as one cell.
 _REGRESSED_ABOVE_HEAT = 0.2
+# Eq. 3 has no lower bound, so other branches' sigmas are raised only this far. Raised to the end
+# of the sigmoid they all stick there in the first steps, and voting then picks at random.
+_OTHER_BRANCH_SIGMA = 0.6
 _OVERLAP = np.radians(20)  # Well over a typical error, so that no box falls between two branches.
 
 
@@ -56,12 +59,14 @@ def encode(boxes: Boxes, side_px: int, info: ModelInfo, background_weight: float
 
 def mar_loss(errors: torch.Tensor, sigmas: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
     """Eq. 3: (e^2 + s^2) / (1/2 + s^2) for the box's own branch, less s^2 for each other one."""
-    return torch.where(own, (errors**2 + sigmas**2) / (0.5 + sigmas**2), -(sigmas**2)).sum(dim=1)
+    distance = (errors**2 + sigmas**2) / (0.5 + sigmas**2)
+    return torch.where(own, distance, -(_capped(sigmas) ** 2)).sum(dim=1)
 
 
 def kl_loss(errors: torch.Tensor, sigmas: torch.Tensor, own: torch.Tensor) -> torch.Tensor:
     """The paper's alternative, with the KL divergence e^2 / 2 s^2 + log s as the distance."""
-    return torch.where(own, errors**2 / (2 * sigmas**2) + sigmas.log(), -(sigmas**2)).sum(dim=1)
+    distance = errors**2 / (2 * sigmas**2) + sigmas.log()
+    return torch.where(own, distance, -(_capped(sigmas) ** 2)).sum(dim=1)
 
 
 def overlap_loss(errors: torch.Tensor, sigmas: torch.Tensor, near: torch.Tensor) -> torch.Tensor:
@@ -71,8 +76,12 @@ def overlap_loss(errors: torch.Tensor, sigmas: torch.Tensor, near: torch.Tensor)
     Here the error is absolute, and sigma maximises a Laplace likelihood of it.
     """
     likelihood = 2**0.5 * errors.detach().abs() / sigmas + sigmas.log()
-    per_branch = torch.where(near, 1.2 * errors.abs() + 0.15 * likelihood, -0.15 * sigmas.log())
-    return per_branch.sum(dim=1)
+    distance = 1.2 * errors.abs() + 0.15 * likelihood
+    return torch.where(near, distance, -0.15 * _capped(sigmas).log()).sum(dim=1)
+
+
+def _capped(sigmas: torch.Tensor) -> torch.Tensor:
+    return sigmas.clamp(max=_OTHER_BRANCH_SIGMA)
 
 
 def detection_loss(
@@ -95,7 +104,6 @@ def detection_loss(
     cells, angles = cells[on_box], targets.angles[on_box]
     branches = cells[:, head.branch_channels(ranges)].reshape(-1, ranges, 4)
     errors = branches[..., ANGLE] - angles
-    # Eq. 3 has no lower bound, so a sigmoid limits sigma.
     sigmas = branches[..., SIGMA].sigmoid() + 1e-3
     if angle_loss == "overlap":
         trained = (angles > -_OVERLAP) & (angles < np.pi / ranges + _OVERLAP)

@@ -55,7 +55,7 @@ class Recipe(Settings):
 _SCRATCH = Recipe()
 RECIPES = {
     "finetune": replace(_SCRATCH, start_from="cracks", learning_rate=2e-3),
-    "cracks": replace(_SCRATCH, generate="cracks", steps=19000),
+    "cracks": replace(_SCRATCH, generate="cracks", steps=19000, threshold=0.55),
     "targets": replace(
         _SCRATCH, generate="pads", backbone="pad", crop_px=192, max_side_px=320, steps=14000
     ),
