@@ -3,8 +3,10 @@
 import subprocess
 from pathlib import Path
 
-from cracks import argument_parser, print_header, print_row, score
+from cracks import COLUMNS, argument_parser, print_scores, score
+from tables import print_header
 
+THRESHOLD = "0.5"  # A short run is less sure of itself than the shipped model.
 VARIANTS = {
     "As shipped: C4, 4 ranges, overlap loss": "",
     "MAR loss": "--angle-loss mar",
@@ -21,12 +23,13 @@ if __name__ == "__main__":
     parser = argument_parser(__doc__)
     parser.add_argument("--data", nargs="+", required=True, help="the training folders")
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--steps", default="750")
+    parser.add_argument("--steps", default="1000")
     arguments = parser.parse_args()
-    print_header("Variant")
+    print_header("Variant", *COLUMNS.values())
     for name, options in VARIANTS.items():
         out = arguments.out / ("-".join(options.strip("-").split()) or "shipped")
         train = ["crackdet", "train", "--recipe", "cracks", "--data", *arguments.data, "--out", out]
         budget = ["--steps", arguments.steps, *options.split()]
         subprocess.run([*train, *budget], check=True, stdout=subprocess.DEVNULL)
-        print_row(name, score(out / "model.onnx", arguments.datasets, arguments.scorer)["Mean"])
+        scoring = arguments.datasets, arguments.scorer, ["--threshold", THRESHOLD]
+        print_scores(name, score(out / "model.onnx", *scoring)["Mean"])

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import numpy as np
+from tables import print_header, print_row
 
 from crackdet_ros import Detector
 from crackdet_ros.datasets.dataset import open_dataset
@@ -29,14 +30,10 @@ if __name__ == "__main__":
     folders = [path.parent for path in arguments.datasets.glob("*/masks")]
     examples = [example for folder in folders for example in open_dataset(folder, "val").examples]
     sigmas, errors = np.hstack(list(sigmas_and_errors(Detector(arguments.model), examples)))
-    print(
-        "| Fifth, by sigma | Median sigma (rad) | RMS error (rad) | Within 2 sigma |\n"
-        + "|---" * 4
-        + "|"
-    )
+    print_header("Fifth, by sigma", "Median sigma (rad)", "RMS error (rad)", "Within 2 sigma")
     for number, rows in enumerate(np.array_split(np.argsort(sigmas), 5), 1):
         spread, within = (
             np.sqrt(np.mean(errors[rows] ** 2)),
             np.mean(errors[rows] < 2 * sigmas[rows]),
         )
-        print(f"| {number} | {np.median(sigmas[rows]):.3f} | {spread:.3f} | {within:.0%} |")
+        print_row(number, f"{np.median(sigmas[rows]):.3f}", f"{spread:.3f}", f"{within:.0%}")

@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from tables import print_header, print_row
 
 COLUMNS = {
     "precision": "Precision",
@@ -22,25 +23,21 @@ COLUMNS = {
 }
 
 
-def score(model, datasets, scorer):
+def score(model, datasets, scorer, options=()):
     """Return each data set's figures, and their mean."""
     rows = {}
     for dataset in sorted(path.parent for path in datasets.glob("*/masks")):
         with tempfile.TemporaryDirectory() as out:
             predict = ["crackdet", "predict", dataset / "images", "--model", model, "--out", out]
-            subprocess.run(predict, check=True, stdout=subprocess.DEVNULL)
+            subprocess.run([*predict, *options], check=True, stdout=subprocess.DEVNULL)
             scoring = [sys.executable, scorer, dataset, Path(out) / "labels"]
             figures = json.loads(subprocess.check_output(scoring))
         rows[dataset.name] = [figures[key] for key in COLUMNS]
     return rows | {"Mean": np.mean(list(rows.values()), axis=0)}
 
 
-def print_header(first):
-    print(f"| {first} | {' | '.join(COLUMNS.values())} |\n" + "|---" * (len(COLUMNS) + 1) + "|")
-
-
-def print_row(name, figures):
-    print(f"| {name} | {' | '.join(f'{value:.3f}' for value in figures)} |", flush=True)
+def print_scores(name, figures):
+    print_row(name, *(f"{value:.3f}" for value in figures))
 
 
 def argument_parser(description):
@@ -54,6 +51,6 @@ if __name__ == "__main__":
     parser = argument_parser(__doc__)
     parser.add_argument("--model", default="cracks")
     arguments = parser.parse_args()
-    print_header("Data set")
+    print_header("Data set", *COLUMNS.values())
     for name, figures in score(arguments.model, arguments.datasets, arguments.scorer).items():
-        print_row(name, figures)
+        print_scores(name, figures)

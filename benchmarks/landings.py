@@ -1,54 +1,115 @@
-"""Fly `uav-sim fly` on a run of seeds, and print one row of outcomes and errors for each case."""
+"""The landing campaigns behind docs/landing.md. Each part resumes, so it can be run in pieces."""
 
 import argparse
 import json
-import shlex
-import subprocess
-import tempfile
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+import os
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
+from precision_landing import DEFAULT_DENSITY, Flier
+from tables import print_header, print_row
+
+from uav_sim import composition
+from uav_sim.campaign import fly_in_process, run_campaign
+from uav_sim.trial import Trial
 
 FIRST_SEED = 1000  # The planner was tuned on seeds under 100.
-COLUMNS = ("Flight", "Outcomes", "Median error", "Worst error", "Fastest contact", "Median time")
+DENSITIES = (DEFAULT_DENSITY, 0.3, 3.0, 30.0)
+ENVELOPE = (
+    *({"route": "straight", "speed": speed} for speed in (16, 18)),
+    *({"route": "figure_eight", "speed": speed} for speed in (10, 12)),
+    *({"wind_speed": wind, "gust_speed": 0.375 * wind} for wind in (8, 12, 16)),
+    *({"camera_delay": delay} for delay in (0.1, 0.2, 0.4)),
+    *({"pad_side": side} for side in (0.6, 0.3)),
+)
 
 
-def fly(case, seed):
-    with tempfile.TemporaryDirectory() as out:
-        command = ["uav-sim", "fly", *shlex.split(case), "--seed", str(seed), "--out", out]
-        run = subprocess.run(command, capture_output=True, text=True, check=False)
-        result = Path(out) / "result.json"
-        if not result.exists():
-            raise SystemExit(f"{shlex.join(command)} failed:\n{run.stderr}")
-        return json.loads(result.read_text())
+class Campaigns:
+    def __init__(self, arguments):
+        self.out, self.jobs, self.drive = arguments.out, arguments.jobs, arguments.drive
+
+    def fly(self, folder, count, flier=fly_in_process, first=FIRST_SEED, **options):
+        trial = Trial(out=str(self.out / folder), sensors="geometric").updated(options)
+        trial, settings = composition.prepare(trial, "")
+        trials = [replace(trial, seed=seed) for seed in range(first, first + count)]
+        return run_campaign(trials, settings, Path(trial.out), self.jobs, flier)
+
+    def four_routes(self, count, sensors):
+        print_landing_header(f"Route, {sensors}")
+        for label, options in {
+            "`straight`, 14 m/s": {"name": "straight", "speed": 14},
+            "`figure_eight`, 8 m/s": {"name": "figure_eight", "speed": 8},
+            "`erratic`, 8 m/s": {"name": "erratic", "speed": 8},
+            "Real drive": {"name": "straight", "route": self.drive, "route_start": (12, 65)},
+        }.items():
+            folder = f"{sensors}-{options['name']}-{options.get('speed', 'drive')}"
+            print_landings(label, self.fly(folder, count, sensors=sensors, **options))
+
+    def standard(self):
+        self.four_routes(100, "geometric")
+
+    def rendered(self):
+        self.four_routes(5, "rendered")
+
+    def passing(self):
+        print_landing_header("Scenario")
+        print_landings("`passing`, 4.2 m/s", self.fly("passing", 30, name="passing"))
+        print_landings("`meet`, 4.2 m/s", self.fly("meet", 10, name="meet"))
+
+    def baseline(self):
+        """The baseline's filter is tuned at 4.2 m/s, on seeds of its own."""
+
+        def eight(name, count, speed, *rest):
+            return self.fly(f"{name}-{speed:g}", count, *rest, name="figure_eight", speed=speed)
+
+        def merit(density):
+            summary = eight(f"tuning-{density:g}", 8, 4.2, Flier(density), 0)
+            return summary["outcomes"]["landed"], -(summary["touchdown_error_m"]["median"] or 0)
+
+        best = max(DENSITIES, key=merit)
+        print_landing_header("Figure eight")
+        print_landings("Baseline as shipped, 4.2 m/s", eight("default", 20, 4.2, Flier()))
+        for speed in (2, 3, 4.2, 5):
+            summary = eight(f"baseline-{best:g}", 20, speed, Flier(best))
+            print_landings(f"Baseline at density {best:g}, {speed} m/s", summary)
+        for speed in (4.2, 9):
+            print_landings(f"This stack, {speed} m/s", eight("geometric-figure_eight", 20, speed))
+
+    def envelope(self):
+        print_landing_header("Change from `erratic` at 8 m/s")
+        for changes in ENVELOPE:
+            name = "-".join(f"{key}-{value}" for key, value in changes.items())
+            scenario = self.out / f"{name}.yaml"
+            scenario.write_text(json.dumps({"route": "erratic", "speed": 8} | changes))
+            label = ", ".join(f"{key} {value}" for key, value in changes.items())
+            print_landings(label, self.fly(name, 10, name=str(scenario)))
 
 
-def row(case, results):
-    outcomes = Counter(result["outcome"] for result in results)
-    cells = [f"`{case}`", ", ".join(f"{count} {name}" for name, count in outcomes.most_common())]
-    if landed := [result for result in results if result["outcome"] == "landed"]:
-        keys = ("touchdown_error_m", "contact_speed_mps", "time_to_land_s")
-        errors, speeds, times = np.array([[result[key] for key in keys] for result in landed]).T
-        cells += [f"{100 * np.median(errors):.0f} cm", f"{100 * errors.max():.0f} cm"]
-        cells += [f"{speeds.max():.2f} m/s", f"{np.median(times):.1f} s"]
-    return f"| {' | '.join(cells)} |"
+def print_landing_header(first):
+    errors = "Error (cm): median, 95%, worst"
+    print_header(first, "Outcomes", errors, "Fastest contact (m/s)", "From first sight (s)")
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="+", help="arguments of `uav-sim fly`, in quotes")
-    parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--jobs", type=int, default=2)
-    arguments = parser.parse_args()
-    print(f"| {' | '.join(COLUMNS)} |\n" + "|---" * len(COLUMNS) + "|")
-    seeds = range(FIRST_SEED, FIRST_SEED + arguments.trials)
-    with ThreadPoolExecutor(arguments.jobs) as pool:
-        for case in arguments.cases:
-            print(row(case, list(pool.map(partial(fly, case), seeds))), flush=True)
+def print_landings(label, summary):
+    outcomes = ", ".join(f"{n} {name}" for name, n in summary["outcomes"].items() if n)
+    if reasons := ", ".join(f"`{reason}`" for reason in summary["reasons"] if reason):
+        outcomes += f" ({reasons})"
+    figures = "", "", ""
+    if summary["outcomes"]["landed"]:
+        errors = ", ".join(f"{100 * error:.1f}" for error in summary["touchdown_error_m"].values())
+        seconds = summary["sight_to_land_s"]["median"]
+        figures = errors, f"{summary['contact_speed_mps']['max']:.2f}", f"{seconds:.1f}"
+    print_row(label, outcomes, *figures)
 
 
 if __name__ == "__main__":
-    main()
+    parts = ("standard", "rendered", "passing", "baseline", "envelope")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("drive", help="a real drive's CSV, which keeps moving from 12 to 95 s")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    arguments = parser.parse_args()
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    for part in arguments.parts:
+        getattr(Campaigns(arguments), part)()

@@ -1,38 +1,55 @@
-"""Score the `targets` model on real footage of the MBZIRC pad, and on photos without one."""
+"""Score the `targets` model on real flights that it was not trained on, and on photos without."""
 
 import argparse
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
+from pad_flights import read_flights
+from tables import print_header, print_row
 
 from crackdet_ros import Detector
-from crackdet_ros.sources import image_files, read_image
+from crackdet_ros.sources import image_files
 
 
-def main():
+def pad_centres(detector, image):
+    boxes = detector(image)
+    return boxes.centres_px[boxes.class_ids == detector.info.classes.index("pad")]
+
+
+def error_px(centres, true_centre, reach_px):
+    """Return the nearest detection's error, or NaN if none lies within reach."""
+    error = np.linalg.norm(centres - true_centre, axis=1).min(initial=np.inf)
+    return error if error < reach_px else np.nan
+
+
+def print_errors(name, errors):
+    found = f"{np.isfinite(errors).sum()} of {len(errors)}"
+    print_row(name, found, f"{np.nanmedian(errors):.1f}")
+
+
+if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("flights", type=Path, help="folders of frames with ground_truth.txt")
     parser.add_argument("photos", type=Path, help="folders with images/ that show no pad")
     parser.add_argument("--model", default="targets")
+    parser.add_argument("--trained-on", action="store_true", help="score the other flights")
     arguments = parser.parse_args()
-    detector = Detector(arguments.model)
-
-    errors, pads = [], 0
-    for labels in sorted(arguments.flights.glob("*/ground_truth.txt")):
-        for row in labels.read_text().splitlines()[1:]:
-            name, present, x, y, width, height, _ = row.split()
-            if present == "1" and float(x) != -1:
-                pads += 1
-                centres = detector(read_image(labels.parent / name)).centres_px
-                error = np.linalg.norm(centres - (float(x), float(y)), axis=1).min(initial=np.inf)
-                if error < min(float(width), float(height)) / 2:
-                    errors.append(error)
-    print(f"Found {len(errors)} of {pads} pads, median centre error {np.median(errors):.1f} px")
+    detector, every = Detector(arguments.model), []
+    frames = list(read_flights(arguments.flights, held_out=not arguments.trained_on))
+    print_header("Flight", "Pads found", "Median centre error (px)")
+    labelled = (frame for frame in frames if frame.centre_px is not None)
+    for name, flight in groupby(labelled, lambda frame: frame.path.parent.name):
+        errors = [
+            error_px(pad_centres(detector, f.path), f.centre_px, f.axes_px.min() / 2)
+            for f in flight
+        ]
+        print_errors(name, errors)
+        every += errors
+    print_errors("All", every)
 
     photos = [path for folder in arguments.photos.glob("*/images") for path in image_files(folder)]
-    false = sum(len(detector(read_image(path))) > 0 for path in photos)
-    print(f"Reported a pad in {false} of {len(photos)} photos without one")
-
-
-if __name__ == "__main__":
-    main()
+    print_header("Without a pad", "Images", *(f"With a {name}" for name in detector.info.classes))
+    for name, paths in (("Flight", [f.path for f in frames if f.surely_empty]), ("Photos", photos)):
+        found = np.concatenate([np.unique(detector(path).class_ids) for path in paths])
+        print_row(name, len(paths), *np.bincount(found, minlength=len(detector.info.classes)))

@@ -40,7 +40,7 @@ def start_nodes(context):
         key: given[key] for key in ("out", "seed", "speed", "route", "sensors") if given[key]
     }
     trial = Trial(name=given["scenario"], gui=gui, real_time=gui or rviz).updated(options)
-    parameters = composition.write_parameters(trial, composition.prepare(trial, given["settings"]))
+    parameters = composition.write_parameters(*composition.prepare(trial, given["settings"]))
     isolate_gazebo()
     print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}")
 

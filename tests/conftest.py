@@ -7,6 +7,7 @@ from hypothesis import settings
 
 from uav_sim.isolation import isolate_gazebo, isolate_ros
 
+pytest.register_assert_rewrite("flying")
 ROOT = Path(__file__).resolve().parents[1]
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)

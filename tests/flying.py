@@ -1,31 +1,40 @@
 """Closed-loop flights in Gazebo with geometric sensors, into which tests inject faults."""
 
-import multiprocessing
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from uav_common.boxes import Boxes
-from uav_common.stamped import to_seconds
-from uav_landing.mission import Order
-from uav_landing.pipeline import Pipeline
+from uav_common.errors import InputError
+from uav_common.geometry import Pose
+from uav_common.stamped import to_ns, to_seconds
+from uav_landing.phases import Order
+from uav_landing.pipeline import Perception, Pipeline
 from uav_landing.settings import StackSettings
 from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA, DECK_HEIGHT, LEG_HEIGHT
+from uav_sim.campaign import fly_each
 from uav_sim.fly import ticks
 from uav_sim.recorder import Recorder
+from uav_sim.timing import START_NS
 from uav_sim.trial import Trial
+
+NEW_FRAMES = {
+    "moved_origin": Pose.from_rpy(90, -40, -25, 0, 0, 0),
+    "odometry_jump": Pose.from_rpy(2, 0, 0.5, 0, 0, np.radians(30)),
+}
 
 
 @dataclass(frozen=True)
 class Fault:
-    """Starts when the feet first come down to `below` over the deck, and lasts for `duration`."""
+    """Starts once the feet are `below` a height over the deck in `phase`, if one is named."""
 
     kind: str = ""
     below: float = np.inf
     duration: float = np.inf
+    phase: str = ""
 
 
 @dataclass(frozen=True)
@@ -34,14 +43,20 @@ class Flight:
     figures: dict
     phases: list
     times: np.ndarray
+    feet: np.ndarray
     from_pad: np.ndarray  # The feet's true place relative to the pad's centre.
     fault_time: float | None
+
+    @property
+    def after_fault(self):
+        return self.from_pad[self.times > self.fault_time]
 
 
 class FaultyStack(Pipeline):
     def __init__(self, settings, fault, world):
         super().__init__(settings, CAMERA, BODY_FROM_CAMERA)
-        self.fault, self.world, self.fault_ns = fault, world, None
+        self.fault, self.world, self.fault_ns, self.phase = fault, world, None, ""
+        self.flown_again = False
 
     def suffers(self, kind):
         if self.fault.kind != kind or self.fault_ns is None:
@@ -50,50 +65,93 @@ class FaultyStack(Pipeline):
 
     def plan(self, odometry, armed):
         height = self.world.aircraft.pose.position[2] - DECK_HEIGHT - LEG_HEIGHT
-        if self.fault_ns is None and height < self.fault.below:
+        if (
+            self.fault_ns is None
+            and height < self.fault.below
+            and self.fault.phase in ("", self.phase)
+        ):
             self.fault_ns = self.world.stamp_ns
             if self.fault.kind == "abort":
                 self.obey(Order.ABORT)
-        origin = np.array([90, -40, -25]) * self.suffers("moved_origin")
-        pose = replace(odometry.pose, position=odometry.pose.position + origin)
-        command = super().plan(replace(odometry, pose=pose), armed)
-        if setpoint := command.setpoint:
-            setpoint = replace(setpoint, position=setpoint.position - origin)
-        return replace(command, setpoint=setpoint)
+        if self.suffers("no_odometry"):
+            return None
+        if self.suffers("wild_stamp"):
+            odometry = replace(odometry, stamp_ns=odometry.stamp_ns + to_ns(1e6))
+        if self.suffers("low_battery"):
+            self.set_battery(0.1)
+        frame = next((pose for kind, pose in NEW_FRAMES.items() if self.suffers(kind)), None)
+        if frame:
+            odometry = replace(
+                odometry, pose=frame @ odometry.pose, velocity=frame.rotation @ odometry.velocity
+            )
+        try:
+            command = super().plan(odometry, armed)
+        except InputError:  # A node drops the message and carries on.
+            return None
+        self.phase = command.phase.value
+        if self.suffers("fly_again") and command.reason == "landed" and not self.flown_again:
+            self.flown_again = True
+            self.obey(Order.TAKE_OFF)
+        elif self.flown_again and self.phase == "follow":
+            self.obey(Order.LAND)
+        if frame and (setpoint := command.setpoint):  # The autopilot is in the true frame.
+            back = frame.inverse()
+            vectors = (
+                back.apply(setpoint.position),
+                *(back.rotation @ v for v in (setpoint.velocity, setpoint.acceleration)),
+            )
+            command = replace(
+                command,
+                setpoint=type(setpoint)(setpoint.stamp_ns, *vectors, setpoint.yaw + back.yaw),
+            )
+        return command
 
     def perceive(self, view, depth):
-        if self.suffers("blind"):
+        if self.suffers("no_camera"):
+            return Perception(replace(view, boxes=Boxes.from_rows([])), None)
+        if self.suffers("no_pad"):
             view = replace(view, boxes=Boxes.from_rows([]))
         if self.suffers("no_depth"):
             depth = replace(depth, pixels=np.zeros_like(depth.pixels))
-        return super().perceive(view, depth)
+        try:
+            return super().perceive(view, depth)
+        except InputError:
+            return Perception(view, None)
 
 
 def fly(name, fault=None, settings=None, **options):
-    """Each flight gets a process, because a Gazebo server cannot be unloaded."""
-    trial = Trial(name=str(name), sensors="geometric", **options)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(
-            _fly, trial, fault or Fault(), StackSettings().updated(settings)
-        ).result()
+    settings = StackSettings().updated(settings)
+    trial = Trial(
+        name=str(name), sensors="geometric", safe_site=settings.planner.safe_site, **options
+    )
+    [(_, flight)] = fly_each([trial], settings, 1, partial(_fly, fault or Fault()))
+    return flight
 
 
-def _fly(trial, fault, settings):
+def _fly(fault, trial, settings):
     from uav_sim.simulation import Simulation
-    from uav_sim.timing import START_NS
 
     with tempfile.TemporaryDirectory() as folder:
         simulation = Simulation(trial, Path(folder) / "world")
-        stack = FaultyStack(settings, fault, simulation.world)
-        recorder = Recorder(Path(folder) / "bag", simulation.road)
+        stack, recorder = (
+            FaultyStack(settings, fault, simulation.world),
+            Recorder(None, simulation.road),
+        )
         list(ticks(simulation, trial.scenario, stack, recorder))
-        recorder.close()
     log, judge = recorder.log, simulation.judge
     return Flight(
         judge.outcome.value,
         judge.figures(),
         [(phase, reason) for _, phase, reason in log.phases],
         np.array(log.times),
+        np.array(log.feet),
         np.array(log.feet) - log.pad,
         stack.fault_ns and to_seconds(stack.fault_ns - START_NS),
     )
+
+
+def assert_landed_well(flight):
+    assert flight.outcome == "landed", flight.phases
+    assert flight.figures["touchdown_error_m"] < 0.2
+    assert flight.figures["contact_speed_mps"] < 1.0
+    assert flight.figures["motors_off_height_m"] < 0.02

@@ -1,19 +1,36 @@
 """The tracker and the planner in closed loop with Gazebo, under the standard conditions."""
 
+import json
+
 import numpy as np
 import pytest
-from flying import Fault, fly
+from flying import Fault, assert_landed_well, fly
 
 
-def assert_landed_well(flight):
-    assert flight.outcome == "landed"
-    assert flight.figures["touchdown_error_m"] < 0.25
-    assert flight.figures["contact_speed_mps"] < 1.0
-    assert flight.figures["motors_off_height_m"] < 0.02
+@pytest.fixture
+def scenario(tmp_path):
+    def write(**values):
+        (tmp_path / "scenario.yaml").write_text(json.dumps(values))
+        return tmp_path / "scenario.yaml"
+
+    return write
+
+
+@pytest.fixture
+def route(tmp_path):
+    """A straight road at a heading in degrees."""
+
+    def write(speed, heading):
+        x, y = speed * np.cos(np.radians(heading)), speed * np.sin(np.radians(heading))
+        rows = "".join(f"{t},{x * t},{y * t}\n" for t in range(60))
+        (tmp_path / "route.csv").write_text("t,x,y\n" + rows)
+        return str(tmp_path / "route.csv")
+
+    return write
 
 
 @pytest.mark.parametrize(
-    ("name", "speed"), [("straight", 0), ("straight", 8), ("figure_eight", 4.2), ("erratic", 4.2)]
+    ("name", "speed"), [("straight", 0), ("straight", 14), ("figure_eight", 8), ("erratic", 8)]
 )
 def test_lands_at_the_vehicles_speed(name, speed):
     flight = fly(name, speed=speed, seed=11)
@@ -21,53 +38,99 @@ def test_lands_at_the_vehicles_speed(name, speed):
     assert speed / 2 - 0.01 <= flight.figures["deck_speed_mps"] <= speed + 0.01
 
 
-def test_lands_on_a_real_drive(real_data, tmp_path):
-    header, *rows = (real_data / "routes" / "car_drive.csv").read_text().splitlines()
-    route = tmp_path / "drive.csv"
-    route.write_text("\n".join([header, *(r for r in rows if 12 <= float(r.split(",")[0]) <= 72)]))
-    assert_landed_well(fly("straight", route=str(route)))
+def test_lands_on_a_real_drive(real_data):
+    drive = str(real_data / "routes" / "car_drive.csv")
+    assert_landed_well(fly("straight", route=drive, route_start=(12, 65)))
 
 
-def test_follows_at_the_set_place_and_completes(tmp_path):
-    scenario, route = tmp_path / "follow.yaml", tmp_path / "north.csv"
-    scenario.write_text("start: deck\nland: false\nfollow_time: 9\n")
-    route.write_text("t,x,y\n" + "".join(f"{t},0,{4 * t}\n" for t in range(30)))
-    planner = {"follow_height": 5, "follow_offset": [-1.5, 0.5]}
-    flight = fly(scenario, settings={"planner": planner}, route=str(route))
+@pytest.mark.parametrize(("speed", "heading"), [(1, 0), (8, 90), (4, 180), (8, 270)])
+def test_no_heading_or_speed_biases_the_touchdown(scenario, route, speed, heading):
+    flight = fly(scenario(wind_speed=0, gust_speed=0), route=route(speed, heading))
+    assert flight.outcome == "landed"
+    assert flight.figures["touchdown_error_m"] < 0.06
+
+
+def test_follows_at_the_set_place_under_its_ceiling_wherever_odom_begins(scenario, route):
+    planner = {"follow_height": 6, "follow_offset": [-1.5, 0.5], "max_height": 4}
+    following = scenario(start="deck", land=False, follow_time=9)
+    flight = fly(following, Fault("moved_origin"), {"planner": planner}, route=route(4, 90))
     assert flight.outcome == "completed"
-    assert flight.from_pad[-50:].mean(axis=0) == pytest.approx([-0.5, -1.5, 5], abs=0.25)
+    assert flight.from_pad[-50:].mean(axis=0) == pytest.approx([-0.5, -1.5, 4], abs=0.25)
+    assert flight.from_pad[:, 2].max() < 4.3
 
 
-@pytest.mark.parametrize("kind", ["no_depth", "moved_origin"])
-def test_lands_without_depth_and_wherever_odom_begins(kind):
-    assert_landed_well(fly("figure_eight", Fault(kind), seed=12))
-
-
-def test_goes_around_when_blinded_near_the_deck_then_lands():
-    flight = fly("straight", Fault("blind", below=0.8, duration=1.2), seed=13)
-    assert ("climb", "pad_lost") in flight.phases
+def test_rides_along_takes_off_again_and_lands_again():
+    flight = fly("figure_eight", Fault("fly_again"))
     assert_landed_well(flight)
+    assert [phase for phase, _ in flight.phases].count("disarm") == 2
 
 
-def test_finishes_when_the_camera_dies_just_before_contact():
-    assert_landed_well(fly("figure_eight", Fault("blind", below=0.12), seed=14))
+@pytest.mark.parametrize("change", [-1.5, 1.5])
+def test_touches_down_while_the_deck_brakes_or_speeds_up(tmp_path, change):
+    times = np.arange(0, 30, 0.1)
+    speeds = 8 + change * (np.clip(times - 0.5, 0, 8) - 4)
+    rows = np.column_stack([times, np.cumsum(speeds) / 10, 0 * times])
+    np.savetxt(tmp_path / "route.csv", rows, delimiter=",", header="t,x,y", comments="")
+    flight = fly("straight", route=str(tmp_path / "route.csv"))
+    assert_landed_well(flight)
+    assert flight.figures["time_to_land_s"] < 8.5
 
 
-def test_never_lands_blind():
-    flight = fly("figure_eight", Fault("blind", below=0.55), seed=15)
-    assert (flight.outcome, flight.phases[-1]) == ("aborted", ("hold", "pad_not_found"))
-    assert flight.from_pad[:, 2].min() > 0.05
+def test_catches_a_passing_vehicle_from_a_hover():
+    flight = fly("passing")
+    assert_landed_well(flight)
+    assert flight.figures["sight_to_land_s"] < 12
 
 
-def test_abort_climbs_clear_before_it_brakes():
-    flight = fly("straight", Fault("abort", below=0.4), speed=8, seed=16)
-    assert (flight.outcome, flight.phases[-1]) == ("aborted", ("hold", "operator_abort"))
-    afterwards = flight.from_pad[flight.times > flight.fault_time]
-    assert np.linalg.norm(afterwards[afterwards[:, 2] < 1.8, :2], axis=1).max() < 0.5
-    assert afterwards[:, 2].min() > 0.1
+def test_takes_off_from_the_ground_and_meets_a_vehicle_that_reports_its_position():
+    flight = fly("meet")
+    assert_landed_well(flight)
+    assert "intercept" in dict(flight.phases)
+    assert np.linalg.norm(flight.from_pad[0]) > 50
+
+
+def test_waits_at_a_rendezvous_for_a_vehicle_that_reports_nothing(scenario, route):
+    far_off = scenario(start="hover", start_distance=25, time_limit=50)
+    flight = fly(far_off, settings={"planner": {"rendezvous": [65, 0]}}, route=route(4, 0))
+    assert_landed_well(flight)
+    assert np.linalg.norm(flight.feet[:, :2] - (65, 0), axis=1).min() < 1
+
+
+@pytest.mark.parametrize("speed", [2, 8])
+def test_it_stops_inside_the_geofence_that_the_vehicle_leaves(route, speed):
+    reach = 3 * speed + speed**2 / 4 + 3
+    fence = [-20, -20, reach, -20, reach, 20, -20, 20]
+    flight = fly("straight", settings={"planner": {"geofence": fence}}, route=route(speed, 0))
+    assert (flight.outcome, flight.phases[-1]) == ("aborted", ("hold", "geofence"))
+    assert reach - 8 < flight.feet[:, 0].max() < reach
+
+
+def test_on_low_battery_it_lands_on_the_pad_that_it_sees(scenario):
+    flight = fly(scenario(land=False, follow_time=20, battery_life=3))
+    assert_landed_well(flight)
+    assert ("descend", "low_battery") in flight.phases
+
+
+def test_on_low_battery_with_no_pad_it_lands_at_the_safe_site(scenario, route):
+    lost = scenario(battery_life=3, time_limit=60)
+    site = {"planner": {"safe_site": [5, 15, 0]}}
+    flight = fly(lost, Fault("no_pad"), site, route=route(4, 0))
+    assert (flight.outcome, flight.phases[-1]) == ("aborted", ("idle", "landed_at_site"))
+    assert flight.feet[-1] == pytest.approx((5, 15, 0), abs=0.5)
+    assert flight.figures["motors_off_height_m"] < 0.02
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [({"speed": 17}, "too_fast"), ({"camera_delay": 0.5}, "pad_not_found")],
+)
+def test_outside_its_envelope_it_gives_up_and_says_why(scenario, values, reason):
+    flight = fly(scenario(wind_speed=0, **values))
+    assert (flight.outcome, flight.phases[-1]) == ("aborted", ("hold", reason))
+    assert flight.from_pad[:, 2].min() > 1
 
 
 def test_refuses_a_pad_whose_size_disagrees_with_depth():
-    flight = fly("straight", settings={"tracker": {"pad_side": 0.5}})
+    flight = fly("straight", settings={"tracker": {"pad_side": 1.0}})
     assert flight.outcome == "aborted"
     assert "descend" not in dict(flight.phases)

@@ -40,7 +40,7 @@ def test_types_have_upstreams_hashes_in_bags_and_on_dds(name):
 
 
 def test_a_box_that_rises_to_the_right_has_theta_30_degrees():
-    boxes = Boxes.from_rows([[100, 50, 40, 10, np.radians(150), 0.8, 1, 0.1]])
+    boxes = Boxes.from_rows([[100, 50, 40, 10, np.radians(150), 0.8, 1, 0.1, 0.3]])
     start, end = boxes.corners_px()[0, :2]
     assert (end - start)[0] * (end - start)[1] < 0  # Further right is higher on screen.
     data = topics.DETECTIONS.to_bytes(Detections(1_500_000_000, "cam", boxes, ("crack", "pad")))
@@ -50,9 +50,9 @@ def test_a_box_that_rises_to_the_right_has_theta_30_degrees():
     assert (detection.bbox.center.position.x, detection.bbox.size_x) == (100, 40)
     assert (message.header.stamp.sec, message.header.stamp.nanosec) == (1, 500_000_000)
     assert detection.results[0].pose.covariance[35] == pytest.approx(0.01)
-    back = topics.DETECTIONS.from_bytes(serialize_message(message)).of_class("pad")
+    back = topics.DETECTIONS.from_bytes(serialize_message(message)).boxes
     np.testing.assert_allclose(
-        back.to_rows()[:, [0, 1, 2, 3, 4, 7]], boxes.to_rows()[:, [0, 1, 2, 3, 4, 7]]
+        back.to_rows()[:, [0, 1, 2, 3, 4, 7, 8]], boxes.to_rows()[:, [0, 1, 2, 3, 4, 7, 8]]
     )
 
     detection.bbox.size_x = float("nan")
@@ -79,7 +79,19 @@ def test_setpoints_and_tracks_carry_their_values():
     assert (point.velocities[0].linear.y, point.accelerations[0].linear.z) == (4, 8)
     assert point.transforms[0].rotation.z == pytest.approx(0.5)
 
-    track = Track(3, np.array([1.0, 2, 3]), np.zeros(3), np.diag([4.0, 5, 6]), np.eye(3), 1.5, 0.9)
+    track = Track(
+        3,
+        "pad",
+        1,
+        np.array([1.0, 2, 3]),
+        np.zeros(3),
+        np.diag([4.0, 5, 6]),
+        np.eye(3),
+        np.ones(1),
+        np.pi / 3,
+        np.array([1.5, 1.5, 0]),
+        0.9,
+    )
     [entry] = deserialize_message(topics.TRACKS.to_bytes((9, [track])), Detection3DArray).detections
     assert (entry.id, entry.bbox.center.position.y, entry.results[0].pose.covariance[7]) == (
         "3",

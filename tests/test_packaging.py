@@ -69,7 +69,8 @@ def test_colcon_installs_every_package_with_its_files(colcon_install, sources):
             sources / folder
         )
     executables = {path.name for path in colcon_install.glob("*/lib/*/*") if path.is_file()}
-    assert executables == {"crackdet", "detector", "tracker", "planner", "simulator", "uav-sim"}
+    nodes = {"detector", "tracker", "planner", "simulator"}
+    assert executables == nodes | {"crackdet", "imm-track", "uav-landing", "uav-sim"}
 
 
 def files_in(folder):

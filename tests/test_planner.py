@@ -3,21 +3,27 @@
 import numpy as np
 import pytest
 
+from uav_common import odometry_guard
 from uav_common.errors import InputError
 from uav_common.geometry import Pose
 from uav_common.stamped import BodyState, PredictedPath, to_ns
-from uav_landing.mission import Order, Phase
+from uav_landing.phases import Order, Phase
 from uav_landing.planner import Planner
 from uav_landing.settings import PlannerSettings
+
+
+@pytest.fixture(autouse=True)
+def teleporting(monkeypatch):
+    monkeypatch.setattr(odometry_guard, "JUMP_DISTANCE", np.inf)
 
 
 class Rig:
     """A pad at the origin that stands still, and an aircraft that is where the test puts it."""
 
-    def __init__(self, armed=True, **settings):
+    def __init__(self, armed=True, sigma=0.03, **settings):
         self.planner = Planner(PlannerSettings(**settings))
         self.planner.armed = armed
-        self.time = 1.0
+        self.time, self.spread = 1.0, sigma**2 * np.eye(3)[None]
         self.run(0.02, height=4 if armed else 0)
 
     def run(self, seconds, height, x=0.0, velocity=(0, 0, 0), seen=True):
@@ -26,7 +32,7 @@ class Rig:
             self.time += 0.02
             if seen:
                 self.planner.path = PredictedPath(
-                    to_ns(self.time), np.zeros(1), *np.zeros((3, 1, 3))
+                    to_ns(self.time), np.zeros(1), *np.zeros((3, 1, 3)), self.spread
                 )
             pose = Pose(np.array([x, 0, height + 0.17]), np.eye(3))
             state = BodyState(to_ns(self.time), pose, np.array(velocity, float), np.zeros(3))
@@ -83,16 +89,16 @@ def test_a_stall_beside_the_deck_is_no_touchdown():
 
 def test_attempts_are_bounded_even_if_the_order_is_repeated():
     rig = Rig(max_attempts=2)
-    for expected in ("descend", "hold (off_centre)"):
+    for expected in ("align", "hold (off_centre)"):
         rig.planner.obey(Order.LAND)
         rig.run(0.2, height=0.7, x=1.5)
-        assert rig.run(0.2, height=2.5)[-1].describe() == expected
+        assert rig.run(0.2, height=2.5, x=1.5)[-1].describe() == expected
 
 
-def test_a_descent_that_never_aligns_times_out_and_says_so():
+def test_a_gate_that_is_never_met_times_out_and_is_named():
     rig = Rig()
     rig.planner.obey(Order.LAND)
-    assert "never_aligned" in {command.reason for command in rig.run(21, height=0.6, x=0.3)}
+    assert "climb (off_centre)" in {c.describe() for c in rig.run(13, height=0.6, x=0.2)}
 
 
 def test_an_old_sighting_is_not_landed_on():
@@ -102,6 +108,32 @@ def test_an_old_sighting_is_not_landed_on():
     commands = rig.run(2, height=4, seen=False)
     assert {command.phase for command in commands} == {Phase.SEARCH}
     assert min(command.setpoint.velocity[2] for command in commands) >= 0
+
+
+def test_it_does_not_commit_to_a_deck_whose_prediction_is_vague():
+    for sigma, commits in ((0.05, True), (0.18, False)):
+        rig = Rig(sigma=sigma)
+        rig.planner.obey(Order.LAND)
+        commands = rig.run(1, height=0.45)
+        assert (Phase.COMMIT in {command.phase for command in commands}) == commits
+        assert (commands[-1].setpoint.velocity[2] < 0) == commits
+
+
+def test_orders_are_refused_outside_the_fence_and_take_off_on_a_low_battery():
+    with pytest.raises(InputError, match="outside the geofence"):
+        Rig(geofence=(5, 5, 50, 5, 50, 50)).planner.obey(Order.LAND)
+    rig = Rig(armed=False)
+    rig.planner.battery = 0.2
+    with pytest.raises(InputError, match="battery"):
+        rig.planner.obey(Order.TAKE_OFF)
+
+
+def test_with_no_safe_site_a_low_battery_holds_and_says_so():
+    rig = Rig()
+    rig.run(1, height=4, seen=False)
+    rig.planner.obey(Order.FOLLOW)
+    rig.planner.battery = 0.1
+    assert rig.run(1, 4, seen=False)[-1].describe() == "hold (low_battery_and_no_safe_site)"
 
 
 def test_a_hold_keeps_its_height():
@@ -117,7 +149,7 @@ def test_requests_stay_within_the_limits():
     rig.planner.obey(Order.FOLLOW)
     for command in rig.run(3, height=4, x=30, velocity=(6, 0, 0)):
         assert np.linalg.norm(command.setpoint.velocity[:2]) <= 2 + 1e-9
-        assert np.linalg.norm(command.setpoint.acceleration) <= 3 + 1e-9
+        assert np.linalg.norm(command.setpoint.acceleration[:2]) <= 3 + 1e-9
 
 
 def test_bad_odometry_is_refused_and_a_clock_reset_ends_the_mission():
@@ -130,4 +162,6 @@ def test_bad_odometry_is_refused_and_a_clock_reset_ends_the_mission():
     with pytest.raises(InputError, match="repeat"):
         rig.run(0.02, height=4)
     rig.time = 0.5
+    with pytest.raises(InputError, match="leaps"):
+        rig.run(0.02, height=4)
     assert rig.run(0.1, height=4)[-1].describe() == "idle (clock_jumped_back)"

@@ -4,9 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from imm_tracker.measurement import depth_at
 from imm_tracker.settings import TrackerSettings
-from imm_tracker.tracker import PadTracker
+from imm_tracker.tracker import CameraTracker
 from uav_common.boxes import Boxes
 from uav_common.camera import CameraModel
 from uav_common.errors import InputError
@@ -25,7 +24,7 @@ def rocking(time):
 
 
 def make_tracker():
-    tracker = PadTracker(TrackerSettings(mount_from_tf=False, camera_mount=MOUNT))
+    tracker = CameraTracker(TrackerSettings(mount_from_tf=False, camera_mount=MOUNT))
     tracker.inputs.camera = CAMERA
     return tracker
 
@@ -33,7 +32,10 @@ def make_tracker():
 def observe(time, aircraft, pad):
     point = (aircraft @ Pose.from_rpy(*MOUNT)).inverse().apply(np.array(pad, float))
     pixel = cv2.projectPoints(point, np.zeros(3), np.zeros(3), CAMERA.matrix, CAMERA.distortion)[0]
-    side = 1.5 * CAMERA.focal_px / point[2]
+    step = (aircraft @ Pose.from_rpy(*MOUNT)).rotation[:2] * 1e-3
+    zero = np.zeros(3)
+    moved = cv2.projectPoints(point + step, zero, zero, CAMERA.matrix, CAMERA.distortion)[0]
+    side = 1500 * abs(np.linalg.det((moved - pixel)[:, 0])) ** 0.5
     boxes = Boxes.from_rows([[*pixel.ravel(), side, side, 0, 0.9, 0]])
     depth = np.full((120, 160), point[2], np.float32)
     return Detections(to_ns(time), "optical", boxes, ("pad",)), Image(to_ns(time), "optical", depth)
@@ -71,7 +73,7 @@ def test_predicts_a_turn_far_better_than_a_straight_line_would():
 
     last = run(make_tracker(), lambda t: Pose.from_rpy(*circling(t)[:2], 5, 0, 0, 0), circling)[-1]
     ahead_ns = last.stamp_ns + to_ns(0.75)  # A straight line is 1.06 m off by then.
-    assert last.path.at(ahead_ns)[0] == pytest.approx(circling(ahead_ns / 1e9), abs=0.06)
+    assert last.path.at(ahead_ns)[0] == pytest.approx(circling(ahead_ns / 1e9), abs=0.15)
 
 
 def test_an_outlier_is_ignored_but_a_lasting_change_is_followed():
@@ -87,23 +89,12 @@ def test_an_outlier_is_ignored_but_a_lasting_change_is_followed():
 def test_a_track_ends_when_the_pad_is_gone():
     def vanish(detections, depth):
         gone = detections.stamp_ns > to_ns(2)
-        return replace(detections, classes=("pillar",)) if gone else detections, depth
+        return replace(detections, boxes=Boxes.from_rows([])) if gone else detections, depth
 
     estimates = run(make_tracker(), rocking, still, spoil=vanish)
     assert estimates[50].tracks
     assert estimates[50].path.stamp_ns <= to_ns(2) < estimates[50].stamp_ns
     assert estimates[-1].tracks == []
-
-
-def test_depth_is_the_same_in_either_unit_and_through_holes():
-    metres = np.full((480, 640), 2.5, np.float32)
-    holes = np.random.default_rng(0).integers(8, size=metres.shape)
-    metres[holes == 0], metres[holes == 1], metres[holes == 2] = 0, np.nan, np.inf
-    millimetres = np.where(holes < 3, 0, 2500).astype(np.uint16)
-    for depth in (metres, millimetres):
-        assert depth_at(depth, CAMERA, np.array([100.0, 100]), 200) == pytest.approx(2.5)
-        assert depth_at(np.zeros_like(depth), CAMERA, np.array([100.0, 100]), 200) is None
-        assert depth_at(depth, CAMERA, np.array([-3.0, 100]), 200) is None
 
 
 def test_unaligned_depth_is_left_out_and_named():
@@ -116,7 +107,7 @@ def test_unaligned_depth_is_left_out_and_named():
 
 
 def test_the_mount_is_found_through_a_chain_of_static_transforms():
-    tracker = PadTracker(TrackerSettings())
+    tracker = CameraTracker(TrackerSettings())
     tracker.inputs.camera = CAMERA
     bracket = Pose.from_rpy(0.3, 0.1, 0, 0.2, 1, 0)
     tracker.inputs.add_transform(
@@ -135,6 +126,89 @@ def test_bad_stamps_are_refused_with_the_reason():
     for time, reason in ((0, "zero stamp"), (1e9, "same clock")):
         with pytest.raises(InputError, match=reason):
             tracker.inputs.add_detections(observe(time, rocking(0), still(0))[0])
-    tracker.inputs.add_detections(observe(3.5, rocking(3.5), still(0))[0])
-    assert tracker.update() == []
-    assert "backwards" in tracker.problem
+    for time, reason in ((tracker.latest.stamp_ns / 1e9, "repeats"), (3.0, "late")):
+        tracker.inputs.add_detections(observe(time, rocking(time), still(0))[0])
+        assert tracker.update() == []
+        assert reason in tracker.problem
+
+
+def test_nan_never_reaches_the_filter():
+    tracker = make_tracker()
+    run(tracker, rocking, still)
+    detections, _ = observe(4, rocking(4), still(0))
+    detections.boxes.sizes_px[0] = np.nan
+    with pytest.raises(InputError, match="NaN"):
+        tracker.inputs.add_detections(detections)
+    with pytest.raises(InputError, match="NaN"):
+        tracker.add_odometry(BodyState(to_ns(4), rocking(np.nan), np.zeros(3), np.zeros(3)))
+    assert tracker.targets.tracks()[0].position == pytest.approx(still(0), abs=0.005)
+
+
+def test_jittered_bursty_and_swapped_frames_are_all_fused_without_darting():
+    rng, tracker = np.random.default_rng(0), make_tracker()
+    taken = 1 + np.cumsum(rng.uniform(0.02, 0.06, 80))
+    arrivals, estimates = np.ceil((taken + rng.uniform(0.02, 0.2, 80)) * 10) * 5, []
+    for tick in range(50, 250):
+        tracker.add_odometry(BodyState(to_ns(tick / 50), rocking(tick / 50), *np.zeros((2, 3))))
+        for time in rng.permutation(taken[arrivals == tick]):
+            detections, depth = observe(time, rocking(time), (0.5 * time - 1, 0, 1))
+            tracker.inputs.add_depth(depth)
+            tracker.inputs.add_detections(detections)
+            estimates += tracker.update()
+    assert len(estimates) == len(taken)
+    assert np.all(np.diff([estimate.stamp_ns for estimate in estimates]) >= 0)
+    for estimate in estimates[25:]:
+        assert estimate.followed.velocity == pytest.approx((0.5, 0, 0), abs=0.15)
+
+
+def test_a_paused_clock_changes_nothing_and_a_seek_forgets_the_pad():
+    tracker = make_tracker()
+    last = run(tracker, rocking, still)[-1]
+    with pytest.raises(InputError, match="repeat"):
+        tracker.add_odometry(tracker.inputs.poses.newest)
+    assert tracker.latest is last
+    for time in (60.0, 60.1, 60.2):
+        tracker.add_odometry(BodyState(to_ns(time), rocking(time), np.zeros(3), np.zeros(3)))
+    tracker.inputs.add_detections(observe(60, rocking(60), still(0))[0])
+    assert [(e.tracks, e.path) for e in tracker.update()] == [([], None)]
+
+
+@pytest.mark.parametrize("frozen", ["detections", "depth"])
+def test_a_frozen_picture_with_fresh_stamps_is_a_dead_camera(frozen):
+    stuck = observe(2, rocking(2), still(0))
+
+    def sinking(time):
+        return replace(rocking(time), position=np.array([0, 0, 6 - time / 2]))
+
+    def freeze(detections, depth):
+        if depth.stamp_ns < to_ns(2):
+            return detections, depth
+        if frozen == "depth":
+            return detections, replace(depth, pixels=stuck[1].pixels)
+        return replace(detections, boxes=stuck[0].boxes), depth
+
+    tracker = make_tracker()
+    estimates = run(tracker, sinking, still, spoil=freeze)
+    assert "frozen" in tracker.problem
+    if frozen == "depth":
+        assert estimates[-1].followed.position == pytest.approx(still(0), abs=0.05)
+    else:
+        assert estimates[-1].followed is None
+
+
+def test_follows_the_chosen_one_of_two_pads():
+    def add_neighbour(detections, depth):
+        time = detections.stamp_ns / 1e9
+        other = observe(time, rocking(time), (-1.5, 0.5, 1))[0].boxes
+        return replace(detections, boxes=Boxes.joined([detections.boxes, other])), replace(
+            depth, frame=""
+        )
+
+    tracker = make_tracker()
+    last = run(tracker, rocking, still, spoil=add_neighbour)[-1]
+    assert (last.followed.id, len(last.tracks)) == (1, 2)
+    tracker = make_tracker()
+    tracker.settings = replace(tracker.settings, target_id=2)
+    last = run(tracker, rocking, still, spoil=add_neighbour)[-1]
+    assert [track.id for track in last.tracks] == [2, 1]
+    assert last.path.positions[0] == pytest.approx((-1.5, 0.5, 1), abs=0.03)

@@ -10,5 +10,7 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/imm_tracker"]),
         ("share/imm_tracker", ["package.xml"]),
     ],
-    entry_points={"console_scripts": ["tracker = imm_tracker.node:main"]},
+    entry_points={
+        "console_scripts": ["imm-track = imm_tracker.cli:main", "tracker = imm_tracker.node:main"]
+    },
 )

@@ -18,5 +18,7 @@ setup(
             [str(path) for path in Path().glob("config/scenarios/*.yaml")],
         ),
     ],
-    entry_points={"console_scripts": ["planner = uav_landing.node:main"]},
+    entry_points={
+        "console_scripts": ["uav-landing = uav_landing.cli:main", "planner = uav_landing.node:main"]
+    },
 )

@@ -45,7 +45,7 @@ def main(argv: list[str] | None = None) -> int:
     command = commands.add_parser("train", help="train a model; run it again to resume")
     command.add_argument("--data", type=Path, nargs="+", default=[], help=_DATA)
     command.add_argument("--out", type=Path, required=True, help="a new folder, or a run to resume")
-    command.add_argument("--recipe", choices=RECIPES, default="finetune", help="default: finetune")
+    command.add_argument("--recipe", choices=RECIPES, help="default: finetune, or pad with --pad")
     command.add_argument("--device", choices=("auto", "cpu", "cuda"), default="auto")
     command.add_argument("--precision", choices=("auto", "fp32", "bf16", "fp16"), default="auto")
     command.add_argument("--workers", type=int, default=0, help="processes that prepare crops")
@@ -57,7 +57,7 @@ def main(argv: list[str] | None = None) -> int:
     command.set_defaults(run=_train)
 
     command = commands.add_parser("export", help="turn saved weights into an ONNX model")
-    command.add_argument("weights", help="a weights.pt or checkpoint.pt, or `cracks`")
+    command.add_argument("weights", help="a weights.pt or checkpoint.pt, `cracks` or `targets`")
     command.add_argument("--out", type=Path, required=True, help="the ONNX file to write")
     command.add_argument("--threshold", type=_fraction, help="default: the recipe's")
     command.set_defaults(run=_export)
@@ -105,7 +105,7 @@ def _train(arguments: argparse.Namespace) -> int:
     given = {k: v for k, v in vars(arguments).items() if v is not None and hasattr(Recipe, k)}
     if "steps" in given:
         given.setdefault("epochs", 0)
-    recipe = RECIPES[arguments.recipe].updated(given)
+    recipe = RECIPES[arguments.recipe or ("pad" if arguments.pad else "finetune")].updated(given)
     _require("torch", "e2cnn", "onnx", "skimage")
     from crackdet_ros.training.run import run_training
 

@@ -1,6 +1,5 @@
 """Images in, oriented boxes out."""
 
-from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -10,8 +9,10 @@ import onnxruntime
 
 from crackdet_ros.chains import aligned_with_ridge, in_strong_chain
 from crackdet_ros.head import candidates, heat_channels, suppress
-from crackdet_ros.model_info import INPUT_OF_GREY, ModelInfo, is_linear
-from crackdet_ros.sources import MAX_IMAGE_PIXELS, read_image
+from crackdet_ros.model_info import INPUT_OF_GREY, PAD, ModelInfo, is_linear
+from crackdet_ros.pad_fit import PadFitter
+from crackdet_ros.pad_pictures import from_text
+from crackdet_ros.sources import MAX_IMAGE_PIXELS, read_image, shrunk
 from uav_common.boxes import Boxes
 from uav_common.errors import InputError
 from uav_common.stamped import Detections, Image
@@ -41,24 +42,24 @@ class Detector:
         self.threshold = self.info.threshold if threshold is None else threshold
         if not 0 < self.threshold < 1:
             raise InputError(f"the threshold must lie between 0 and 1, not {self.threshold}")
+        pictures = [from_text(text) for text in self.info.pad_pictures]
+        self._fitter = PadFitter(pictures) if pictures else None
 
     def __call__(self, image: np.ndarray | str | Path, threshold: float | None = None) -> Boxes:
         """Detect in a file, or an 8-bit BGR or grey array. Boxes come best first, in its pixels."""
         grey = _to_grey(read_image(Path(image)) if isinstance(image, str | Path) else image)
-        full_size = np.array(grey.shape[::-1])
-        if self.info.max_side_px and full_size.max() > self.info.max_side_px:
-            size = np.maximum(1, np.rint(full_size * self.info.max_side_px / full_size.max()))
-            grey = cv2.resize(grey, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
-        boxes = self._detect(grey, threshold or self.threshold)
-        scale = full_size / grey.shape[::-1]
-        return replace(
-            boxes,
-            centres_px=(boxes.centres_px + 0.5) * scale - 0.5,
-            sizes_px=boxes.sizes_px * scale.mean(),
-        )
+        small = shrunk(grey, self.info.max_side_px)
+        boxes = self._detect(small, threshold or self.threshold)
+        boxes = boxes.resized(np.divide(grey.shape, small.shape)[::-1])
+        if self._fitter:
+            is_pad = boxes.class_ids == self.info.classes.index(PAD)
+            pads = self._fitter.refined(grey, boxes.select(is_pad))
+            boxes = Boxes.joined([pads, boxes.select(~is_pad)])
+        return boxes.select(np.argsort(-boxes.scores, kind="stable"))
 
-    def detect(self, image: Image) -> Detections:
-        return Detections(image.stamp_ns, image.frame, self(image.pixels), self.info.classes)
+    def detect(self, image: Image, threshold: float | None = None) -> Detections:
+        boxes = self(image.pixels, threshold)
+        return Detections(image.stamp_ns, image.frame, boxes, self.info.classes)
 
     def _detect(self, grey: np.ndarray, threshold: float) -> Boxes:
         linear = np.array([is_linear(name) for name in self.info.classes])
@@ -69,10 +70,8 @@ class Detector:
             return boxes
         pieces, objects = (boxes.select(linear[boxes.class_ids] == kind) for kind in (True, False))
         pieces = pieces.select(in_strong_chain(pieces, threshold))
-        boxes = Boxes.joined(
-            [aligned_with_ridge(pieces, votes.select(linear[votes.class_ids])), objects]
-        )
-        return boxes.select(np.argsort(-boxes.scores, kind="stable"))
+        ridge = votes.select(linear[votes.class_ids])
+        return Boxes.joined([aligned_with_ridge(pieces, ridge), objects])
 
     def _run_tiled(self, grey: np.ndarray) -> np.ndarray:
         if max(grey.shape) <= TILE_PX:
@@ -94,6 +93,8 @@ class Detector:
         # Repeating the edge adds no structure; a mirror would draw a second pad or crack.
         padded = cv2.copyMakeBorder(grey, 0, bottom, 0, right, cv2.BORDER_REPLICATE)
         [output] = self._session.run(None, {"image": cv2.LUT(padded, INPUT_OF_GREY)[None, None]})
+        if self._fitter and max(grey.shape) < TILE_PX - 2 * TILE_MARGIN_PX:
+            return output[0]  # A pad's centre may lie past the image's edge.
         rows, columns = (-(-side // self.info.stride) for side in grey.shape)
         return output[0, :, :rows, :columns]
 

@@ -8,8 +8,10 @@ import numpy as np
 
 from uav_common.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 lacked `pad_pictures`.
 METADATA_KEY = "crackdet"
+PAD = "pad"
+TARGET_CLASSES = (PAD, "pillar")
 
 # Log intensity makes contrast independent of exposure; the offset keeps dark noise small.
 INPUT_OF_GREY = (2 * np.log((np.arange(256) + 16) / 128)).astype(np.float32)
@@ -28,6 +30,7 @@ class ModelInfo:
     size_multiple_px: int  # Input sides must be multiples of this.
     max_side_px: int  # Larger images are shrunk to this; 0 runs at full size.
     ranges: int  # Angle branches.
+    pad_pictures: tuple[str, ...] = ()  # As `pad_pictures.to_text` writes them.
 
     def to_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: json.dumps({"version": FORMAT_VERSION} | asdict(self))}
@@ -37,8 +40,8 @@ class ModelInfo:
         try:
             values = json.loads(metadata[METADATA_KEY])
             version = values.pop("version")
-            if version == FORMAT_VERSION:
-                return cls(**values | {"classes": tuple(values["classes"])})
+            if version in range(1, FORMAT_VERSION + 1):
+                return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
         except (KeyError, TypeError, AttributeError, json.JSONDecodeError):
             raise InputError(f"{source} was not written by `crackdet export`") from None
         raise InputError(

@@ -81,6 +81,7 @@ def _detect_and_save(
 ) -> Boxes:
     boxes = detector(image)
     (out / "labels" / f"{name}.txt").write_text(yolo_obb_lines(boxes, image.shape))
+    rows = boxes.to_rows().round(4).tolist()
     entries = [
         {
             "class": detector.info.classes[int(class_id)],
@@ -89,9 +90,10 @@ def _detect_and_save(
             "length_px": length,
             "width_px": width,
             "angle": angle,
-            "angle_sigma": sigma,
+            "angle_sigma": sigmas[0],
+            "centre_sigma_px": sigmas[1] or None,
         }
-        for x, y, length, width, angle, score, class_id, sigma in boxes.to_rows().round(4).tolist()
+        for x, y, length, width, angle, score, class_id, *sigmas in rows
     ]
     document = {"version": JSON_VERSION, "source": source.name, "size_px": image.shape[1::-1]}
     (out / "json" / f"{name}.json").write_text(json.dumps(document | {"boxes": entries}) + "\n")

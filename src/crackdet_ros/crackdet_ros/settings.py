@@ -11,7 +11,13 @@ class DetectorSettings(Settings):
     model: str = setting("targets", "", "`targets`, `cracks` or an ONNX file")
     runtime: str = setting("auto", "", "What runs the network", choices=RUNTIMES)
     threshold: float = setting(0.0, "", "Lowest score reported; 0 uses the model's own", (0, 0.999))
+    enabled: bool = setting(True, "", "While false, the node detects and publishes nothing")
+    crack_model: str = setting("", "", "A second model for the node to run, such as `cracks`")
+    crack_threshold: float = setting(0.0, "", "As `threshold`, for the second model", (0, 0.999))
+    image_transport: str = setting(
+        "raw", "", "`raw`, or `compressed` for JPEG and PNG", choices=("raw", "compressed")
+    )
     threads: int = setting(1, "", "CPU threads for the network; 0 uses every core", (0, 256))
 
-    def make_detector(self) -> Detector:
-        return Detector(self.model, self.runtime, self.threshold or None, self.threads)
+    def make_detector(self, model: str) -> Detector:
+        return Detector(model, self.runtime, threads=self.threads)

@@ -51,6 +51,15 @@ def read_image(path: Path, mode: int = cv2.IMREAD_COLOR) -> np.ndarray:
     return cv2.convertScaleAbs(image, alpha=255 / full_scale)
 
 
+def shrunk(image: np.ndarray, max_side_px: int) -> np.ndarray:
+    """Return the image with no side over the limit. A limit of 0 is none."""
+    size = np.array(image.shape[1::-1])
+    if not 0 < max_side_px < size.max():
+        return image
+    size = np.maximum(1, np.rint(size * max_side_px / size.max()))
+    return cv2.resize(image, size.astype(int).tolist(), interpolation=cv2.INTER_AREA)
+
+
 def write_image(path: Path, image: np.ndarray) -> None:
     """Unlike cv2.imwrite, this raises if the disk is full."""
     path.write_bytes(cv2.imencode(path.suffix, image)[1].tobytes())

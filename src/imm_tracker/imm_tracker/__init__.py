@@ -1,1 +1,17 @@
-"""An IMM tracker for a landing pad, fed by RGB-D detections."""
+"""An IMM tracker for vehicles and obstacles, fed by positions or by RGB-D detections."""
+
+from imm_tracker.motion import IMM, KALMAN, Model
+from imm_tracker.multi import MultiTracker
+from imm_tracker.settings import TrackerSettings
+from imm_tracker.sightings import Sightings
+from imm_tracker.tracker import CameraTracker
+
+__all__ = [
+    "IMM",
+    "KALMAN",
+    "CameraTracker",
+    "Model",
+    "MultiTracker",
+    "Sightings",
+    "TrackerSettings",
+]

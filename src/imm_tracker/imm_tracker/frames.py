@@ -1,20 +1,23 @@
 """Pairing detections with the depth image, calibration and camera pose of their own instant."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from imm_tracker.settings import TrackerSettings
+from uav_common.boxes import Boxes
 from uav_common.camera import CameraModel
 from uav_common.errors import InputError
-from uav_common.geometry import Pose
+from uav_common.geometry import Pose, norm
 from uav_common.pose_history import PoseHistory
 from uav_common.stamped import Detections, Image, to_ns
 
 DEPTH_MATCH_NS = to_ns(0.015)  # Under half a frame at 30 Hz.
 DEPTH_WAIT_NS = to_ns(0.15)  # After this long the frame is used without depth.
 QUEUE_LENGTH = 15  # Half a second of frames, which is more than any usable detector's delay.
+# More than the odometry's errors, and enough to move any live picture by several pixels.
+FROZEN_TILT, FROZEN_CLIMB = 0.04, 0.1
 _MAX_TF_DEPTH = 32
 
 
@@ -25,6 +28,23 @@ class Frame:
     camera: CameraModel
     odom_from_camera: Pose
     aircraft_velocity: np.ndarray
+    turn_rate: float
+
+
+class _FreezeWatch:
+    """A hung camera repeats its last picture under fresh stamps, though the aircraft moves."""
+
+    def __init__(self) -> None:
+        self._content = b""
+        self._first_pose = Pose(np.zeros(3), np.eye(3))
+
+    def is_frozen(self, content: np.ndarray, odom_from_camera: Pose) -> bool:
+        if not content.any() or content.tobytes() != self._content:
+            self._content, self._first_pose = content.tobytes(), odom_from_camera
+            return False
+        tilt = norm(odom_from_camera.rotation[2] - self._first_pose.rotation[2])
+        climb = odom_from_camera.position[2] - self._first_pose.position[2]
+        return tilt > FROZEN_TILT or abs(climb) > FROZEN_CLIMB
 
 
 class FramePairer:
@@ -42,7 +62,7 @@ class FramePairer:
         self.problem = ""
         self._depths: deque[Image] = deque(maxlen=QUEUE_LENGTH)
         self._waiting: deque[Detections] = deque(maxlen=QUEUE_LENGTH)
-        self._paired_ns = 0
+        self._box_watch, self._depth_watch = _FreezeWatch(), _FreezeWatch()
 
     def add_transform(self, parent: str, child: str, parent_from_child: Pose) -> None:
         self._parents[child] = parent, parent_from_child
@@ -56,6 +76,8 @@ class FramePairer:
         newest = self.poses.newest
         if newest and detections.stamp_ns > newest.stamp_ns + to_ns(1.0):
             raise InputError("detections are stamped ahead of the odometry; is it the same clock?")
+        if not np.isfinite(detections.boxes.to_rows()).all():
+            raise InputError("a detection holds NaN or infinity")
         self._waiting.append(detections)
 
     def take_frames(self) -> list[Frame]:
@@ -82,16 +104,19 @@ class FramePairer:
     def _pair(self, detections: Detections) -> Frame:
         stamp_ns, camera, newest = detections.stamp_ns, self.camera, self.poses.newest
         odom_from_body = self.poses.pose_at(stamp_ns)
-        if stamp_ns <= self._paired_ns:
-            raise InputError("dropped a frame whose stamp repeats or runs backwards")
         if odom_from_body is None or newest is None:
             raise InputError("no odometry at the image's stamp")
         if camera is None:
             raise InputError("no camera_info yet")
         odom_from_camera = odom_from_body @ self._mount(newest.frame, camera.frame)
-        self._paired_ns = stamp_ns
         depth, self.problem = self._depth_for(stamp_ns, camera)
-        return Frame(detections, depth, camera, odom_from_camera, newest.velocity)
+        if depth is not None and self._depth_watch.is_frozen(depth[::4, ::4], odom_from_camera):
+            depth, self.problem = None, "the depth image is frozen, so it is not used"
+        if self._box_watch.is_frozen(detections.boxes.to_rows(), odom_from_camera):
+            detections = replace(detections, boxes=Boxes.from_rows([]))
+            self.problem = "the detections are frozen while the aircraft moves; is the camera hung?"
+        motion = newest.velocity, norm(newest.body_rates)
+        return Frame(detections, depth, camera, odom_from_camera, *motion)
 
     def _depth_for(self, stamp_ns: int, camera: CameraModel) -> tuple[np.ndarray | None, str]:
         depth = min(self._depths, key=lambda d: abs(d.stamp_ns - stamp_ns), default=None)

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 
+from imm_tracker.motion import FILTERS
 from uav_common.pad import PAD_SIDE
 from uav_common.settings import Settings, setting
 
 
 @dataclass(frozen=True)
 class TrackerSettings(Settings):
-    target_class: str = setting("pad", "", "The `class_id` of the detections to track")
-    pad_side: float = setting(PAD_SIDE, "m", "Outer side of the pad", (0.1, 10))
+    target_class: str = setting("pad", "", "The `class_id` of the detections to follow")
+    target_id: int = setting(0, "", "The track to follow; 0 keeps to the first one", (0, 2**31))
+    pad_side: float = setting(PAD_SIDE, "m", "Outer side of the pad; 0 if unknown", (0, 10))
+    filter: str = setting("imm", "", "`imm`, or the paper's plain `kalman`", choices=tuple(FILTERS))
     mount_from_tf: bool = setting(True, "", "Take the camera mount from `/tf_static`")
     camera_mount: tuple[float, ...] = setting(
         (0.0,) * 6, "m, rad", "Otherwise, the optical frame in the body: x, y, z, roll, pitch, yaw"

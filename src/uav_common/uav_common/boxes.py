@@ -18,22 +18,23 @@ class Boxes:
     scores: np.ndarray
     class_ids: np.ndarray
     angle_sigmas: np.ndarray  # Standard deviations; 0 where none is known.
+    centre_sigmas_px: np.ndarray  # Likewise, on each axis.
 
     @classmethod
     def from_rows(cls, rows: np.ndarray | list[list[float]]) -> "Boxes":
-        """Build from rows of x, y, length, width, angle, score, class id and, optionally, sigma."""
-        table = np.zeros((len(rows), 8))
+        """Build from rows of x, y, length, width, angle, score, class id and perhaps sigmas."""
+        table = np.zeros((len(rows), 9))
         if len(rows):
             table[:, : len(rows[0])] = rows
-        angles, scores, class_ids, sigmas = table.T[4:]
-        return cls(table[:, :2], table[:, 2:4], angles, scores, class_ids.astype(int), sigmas)
+        angles, scores, class_ids, *sigmas = table.T[4:]
+        return cls(table[:, :2], table[:, 2:4], angles, scores, class_ids.astype(int), *sigmas)
 
     def to_rows(self) -> np.ndarray:
         return np.column_stack([getattr(self, column.name) for column in fields(self)])
 
     @classmethod
     def joined(cls, parts: list["Boxes"]) -> "Boxes":
-        return cls.from_rows(np.concatenate([np.empty((0, 8)), *(p.to_rows() for p in parts)]))
+        return cls.from_rows(np.concatenate([np.empty((0, 9)), *(p.to_rows() for p in parts)]))
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -53,6 +54,11 @@ class Boxes:
             sizes_px=self.sizes_px * np.sqrt(abs(np.linalg.det(warp[:, :2]))),
             angles=np.arctan2(turned[:, 1], turned[:, 0]) % np.pi,
         )
+
+    def resized(self, scale: np.ndarray) -> "Boxes":
+        """Follow the image through a resize whose x and y factors differ only by rounding."""
+        centres_px = (self.centres_px + 0.5) * scale - 0.5
+        return replace(self, centres_px=centres_px, sizes_px=self.sizes_px * scale.mean())
 
     def along_centre_lines(self) -> "Boxes":
         """Return a copy of each box centred on every pixel of its own centre line."""

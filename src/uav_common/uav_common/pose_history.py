@@ -5,26 +5,11 @@ from collections import deque
 
 from scipy.spatial.transform import Rotation
 
-from uav_common.errors import InputError
 from uav_common.geometry import Pose
+from uav_common.odometry_guard import MAX_GAP_NS
 from uav_common.stamped import BodyState, to_ns
 
 HISTORY_NS = to_ns(2.0)
-MAX_GAP_NS = to_ns(0.25)  # Across a longer gap an aircraft can tilt and tilt back.
-CLOCK_RESET_NS = to_ns(0.5)  # Reordering is briefer than this; a bag that loops is longer.
-
-
-def clock_jumped_back(state: BodyState, previous: BodyState | None) -> bool:
-    """Return whether time restarted. Raise for odometry that must not be used."""
-    if state.stamp_ns <= 0:
-        raise InputError("odometry has a zero stamp")
-    if not state.is_finite():
-        raise InputError("odometry holds NaN or infinity")
-    if previous is None or state.stamp_ns > previous.stamp_ns:
-        return False
-    if previous.stamp_ns - state.stamp_ns < CLOCK_RESET_NS:
-        raise InputError("odometry stamps repeat or run backwards")
-    return True
 
 
 class PoseHistory:

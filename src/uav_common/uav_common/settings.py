@@ -13,6 +13,7 @@ from uav_common.errors import InputError
 
 MAX_FILE_BYTES = 100_000
 MAX_NESTING = 8
+MAX_LIST_LENGTH = 2000
 
 T = TypeVar("T")
 S = TypeVar("S", bound="Settings")
@@ -109,6 +110,12 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 def _checked(name: str, value: Any, default: Any, limits: Mapping[str, Any]) -> Any:
     if isinstance(default, Settings):
         return value
+    if default == ():  # Any number of numbers, perhaps in pairs.
+        if not isinstance(value, list | tuple) or len(value) > MAX_LIST_LENGTH:
+            raise InputError(f"{name} must be a list of numbers, {MAX_LIST_LENGTH} at most")
+        pairs = all(isinstance(item, list) and len(item) == 2 for item in value)
+        items = [item for pair in value for item in pair] if pairs else value
+        return tuple(_checked(name, item, 0.0, limits) for item in items)
     if isinstance(default, tuple):
         if not isinstance(value, list | tuple) or len(value) != len(default):
             raise InputError(f"{name} must be a list of {len(default)} numbers")

@@ -1,6 +1,7 @@
 """The stamped data that passes between the parts. Vectors are in `odom` unless they say not."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -53,26 +54,30 @@ class Detections:
         return self.boxes.select(np.array(self.classes, str)[self.boxes.class_ids] == name)
 
 
-@dataclass(frozen=True)
-class Track:
+class Track(NamedTuple):
     id: int
+    class_name: str
+    seen_ns: int  # Its last sighting; it has coasted since.
     position: np.ndarray
     velocity: np.ndarray
     position_covariance: np.ndarray
     velocity_covariance: np.ndarray
-    side: float
+    mode_probabilities: np.ndarray
+    heading: float  # From east. NaN for something that stands and shows no direction.
+    size: np.ndarray
     score: float
 
 
 @dataclass(frozen=True)
 class PredictedPath:
-    """Where a target will be, at `times` in seconds after its last sighting at `stamp_ns`."""
+    """Where a target will be, at `times` in seconds after `stamp_ns`."""
 
     stamp_ns: int
     times: np.ndarray
     positions: np.ndarray
     velocities: np.ndarray
     accelerations: np.ndarray
+    covariances: np.ndarray | None = None  # Of the positions.
 
     def at(self, stamp_ns: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return position, velocity and acceleration. Past its end the path runs straight on."""
@@ -93,3 +98,10 @@ class Setpoint:
     velocity: np.ndarray
     acceleration: np.ndarray
     yaw: float
+    escape: PredictedPath | None = None  # Starts here, and is flown if no newer setpoint comes.
+
+
+@dataclass(frozen=True)
+class VehicleReport:
+    stamp_ns: int
+    position: np.ndarray

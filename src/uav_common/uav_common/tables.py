@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -12,11 +13,20 @@ from uav_common.errors import InputError
 MAX_FILE_BYTES = 100_000_000
 MAX_TITLE_LINES = 50
 _SEPARATORS = ",;\t| "
+_EMPTY = ("", "nan", "na", "n/a", "#n/a")
 _HEADING = re.compile(r"(.*?)\s*(?:[(\[](.*)[)\]])?", re.DOTALL)
 
 
-def read_columns(path: Path, units: dict[str, str]) -> tuple[np.ndarray, list[int]]:
-    """Return the columns that `units` names, in its order, and each row's line in the file."""
+def read_columns(
+    path: Path,
+    units: dict[str, str],
+    optional: Collection[str] = (),
+    may_be_empty: Collection[str] = (),
+) -> tuple[np.ndarray, list[int]]:
+    """Return the columns that `units` names, in its order, and each row's line in the file.
+
+    An `optional` column that is not there reads as 0, and an empty cell, where allowed, as NaN.
+    """
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB")
     # Only titles and unused columns can hold anything but ASCII.
@@ -24,7 +34,7 @@ def read_columns(path: Path, units: dict[str, str]) -> tuple[np.ndarray, list[in
     rows: list[list[float]] = []
     line_numbers = []
     try:
-        header_line, separator, columns = _find_header(lines, units)
+        header_line, separator, columns = _find_header(lines, units, optional)
         reader = csv.reader(lines[header_line:], delimiter=separator, skipinitialspace=True)
         width = max(columns.values()) + 1
         headings = len(_split(lines[header_line - 1], separator))
@@ -36,7 +46,11 @@ def read_columns(path: Path, units: dict[str, str]) -> tuple[np.ndarray, list[in
                 raise InputError(f"line {line} has {len(cells)} values for {headings} headings")
             if not rows and all(cells[i].strip(" ()[]") == units[n] for n, i in columns.items()):
                 continue  # A row of units under the header.
-            rows.append([_number(cells[i], name, line, separator) for name, i in columns.items()])
+            row = dict.fromkeys(units, 0.0)
+            for name, i in columns.items():
+                empty = name in may_be_empty and cells[i].strip().lower() in _EMPTY
+                row[name] = math.nan if empty else _number(cells[i], name, line, separator)
+            rows.append(list(row.values()))
             line_numbers.append(line)
     except (InputError, csv.Error) as error:
         raise InputError(f"{path}: {error}") from None
@@ -52,21 +66,24 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def _find_header(lines: list[str], units: dict[str, str]) -> tuple[int, str, dict[str, int]]:
+def _find_header(
+    lines: list[str], units: dict[str, str], optional: Collection[str]
+) -> tuple[int, str, dict[str, int]]:
+    required = [name for name in units if name not in optional]
     for number, line in enumerate(lines[:MAX_TITLE_LINES], 1):
         for separator in _SEPARATORS:
             cells = _split(line.lower().lstrip("# "), separator)
             headings = [m.groups() for cell in cells if (m := _HEADING.fullmatch(cell.strip()))]
             names = [name for name, _ in headings]
-            if not set(units) <= set(names):
+            if not set(required) <= set(names):
                 continue
             for name, unit in headings:
                 if name in units and names.count(name) > 1:
                     raise InputError(f"line {number} names column {name} twice")
                 if name in units and unit not in (None, units[name]):
                     raise InputError(f"line {number}: {name} must be in {units[name]}, not {unit}")
-            return number, separator, {name: names.index(name) for name in units}
-    raise InputError(f"found no header naming {', '.join(units)}; save it as CSV in UTF-8")
+            return number, separator, {name: names.index(name) for name in units if name in names}
+    raise InputError(f"found no header naming {', '.join(required)}; save it as CSV in UTF-8")
 
 
 def _number(cell: str, name: str, line: int, separator: str) -> float:

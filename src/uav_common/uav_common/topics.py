@@ -1,12 +1,12 @@
 """Every topic of the stack: its name, its standard type and its conversions."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any
 
 from uav_common import wire
-from uav_common.messages import motion, status, vision
+from uav_common.messages import markers, motion, status, vision
 
 
 class Delivery(Enum):
@@ -19,7 +19,7 @@ class Delivery(Enum):
 class Topic:
     name: str
     type: str
-    encode: Callable[[Any], motion.Fields]
+    encode: Callable[[Any], motion.Fields] = dict
     decode: Callable[[wire.Message], Any] = lambda message: message
     delivery: Delivery = Delivery.RELIABLE
 
@@ -42,8 +42,12 @@ _STATUS = ("diagnostic_msgs/msg/DiagnosticArray", status.encode_status, status.d
 _SENSOR = Delivery.SENSOR
 
 COLOUR = Topic("camera/color/image_raw", _IMAGE, vision.encode_image, vision.decode_colour, _SENSOR)
-COLOUR_JPEG = Topic(
-    f"{COLOUR.name}/compressed", "sensor_msgs/msg/CompressedImage", vision.encode_jpeg
+COLOUR_COMPRESSED = Topic(
+    f"{COLOUR.name}/compressed",
+    "sensor_msgs/msg/CompressedImage",
+    vision.encode_jpeg,
+    vision.decode_compressed,
+    _SENSOR,
 )
 DEPTH = Topic("camera/depth/image_raw", _IMAGE, vision.encode_image, vision.decode_depth, _SENSOR)
 CAMERA_INFO = Topic(
@@ -55,6 +59,15 @@ CAMERA_INFO = Topic(
 )
 ODOMETRY = Topic("odometry", _ODOMETRY, motion.encode_odometry, motion.decode_odometry, _SENSOR)
 ARMED = _flag("armed", Delivery.LATCHED)
+BATTERY = Topic(
+    "battery", "sensor_msgs/msg/BatteryState", status.encode_battery, status.decode_battery, _SENSOR
+)
+GEOFENCE = Topic("geofence", "geometry_msgs/msg/PolygonStamped", decode=motion.decode_polygon)
+VEHICLE_ODOMETRY = Topic(
+    "vehicle/odometry", _ODOMETRY, motion.encode_report, motion.decode_report, _SENSOR
+)
+VEHICLE_FIX = Topic("vehicle/fix", "sensor_msgs/msg/NavSatFix", dict, motion.decode_fix, _SENSOR)
+CMD_VEL = Topic("cmd_vel", "geometry_msgs/msg/Twist", decode=lambda m: (m.linear.x, m.angular.z))
 
 DETECTIONS = Topic(
     "detections",
@@ -64,8 +77,12 @@ DETECTIONS = Topic(
     _SENSOR,
 )
 OVERLAY = Topic("detections/overlay", _IMAGE, vision.encode_image)
+CRACKS = replace(DETECTIONS, name="cracks/detections")
+CRACK_OVERLAY = replace(OVERLAY, name="cracks/overlay")
 TRACKS = Topic("tracks", "vision_msgs/msg/Detection3DArray", vision.encode_tracks)
-MARKERS = Topic("tracks/markers", "visualization_msgs/msg/MarkerArray", status.encode_lines)
+TRACK_PATHS = Topic("tracks/predicted_paths", _TRAJECTORY, motion.encode_paths)
+TRACK_STATUS = Topic("tracks/status", _STATUS[0], status.encode_statuses, status.decode_statuses)
+MARKERS = Topic("tracks/markers", "visualization_msgs/msg/MarkerArray", markers.encode_tracks)
 PAD_STATE = Topic("pad/odometry", _ODOMETRY, motion.encode_pad_state)
 PAD_PATH = Topic("pad/predicted_path", _TRAJECTORY, motion.encode_path, motion.decode_path)
 

@@ -1,47 +1,88 @@
 """Where the planner believes the deck is, seen or not."""
 
+from enum import Enum, auto
+
 import numpy as np
 
 from uav_common.geometry import limit_norm
-from uav_common.stamped import PredictedPath, to_ns, to_seconds
+from uav_common.stamped import PredictedPath, to_seconds
+from uav_landing.descent import LOOK_AHEAD
+from uav_landing.trajectory import Goal
 
-TRUSTED_FOR = 0.9  # Long enough for the blind end of a landing, short of a car's next move.
-TILT_LAG = 0.1  # The airframe needs this long to lean, so acceleration is taken that far ahead.
+TRUSTED_FOR = 0.88  # Long enough for the blind end of a landing, short of a car's next move.
+TURN_MEMORY = 5.0
 BRAKING = 2.5
+_UNSTATED_SIGMA = 0.05  # For a tracker that gives no uncertainty.
+
+
+class Coasting(Enum):
+    """What to fly after once the pad's predicted path is stale."""
+
+    CHASE = auto()  # Where the vehicle has probably gone.
+    KEEP = auto()  # Its last velocity, from where the aircraft is.
+    BRAKE = auto()
 
 
 class Deck:
-    """Follows the predicted path. Once that is stale, coasts on from under the aircraft."""
+    """Follows the predicted path. Once that is stale, coasts on."""
 
     def __init__(self, position: np.ndarray, velocity: np.ndarray, height: float | None) -> None:
         self.position, self.velocity = position[:2], velocity[:2]
         self.acceleration = np.zeros(2)
         self.height = height  # In odom, whose origin may be anywhere. None until it is known.
         self.climb_rate = 0.0
+        self.sigma = np.inf  # Of its position shortly from now, on each axis.
         self.unseen_for = np.inf
+        self.is_guided = False  # Whether its position still comes from the pad's.
 
     @property
     def is_tracked(self) -> bool:
         return self.unseen_for < TRUSTED_FOR
+
+    def as_goal(self, offset: np.ndarray | float = 0.0) -> Goal:
+        return Goal(self.position + offset, self.velocity, self.acceleration)
 
     def advance(
         self,
         stamp_ns: int,
         dt: float,
         path: PredictedPath | None,
-        aircraft: np.ndarray,
-        brake: bool,
+        aircraft: Goal,
+        coasting: Coasting,
     ) -> None:
-        was_tracked = self.is_tracked
+        was_guided = self.is_guided
         # A path from the future is on another clock, and no more use than an old one.
         self.unseen_for = abs(to_seconds(stamp_ns - path.stamp_ns)) if path else np.inf
+        self.is_guided = self.is_tracked or (was_guided and coasting is Coasting.CHASE)
         if path and self.is_tracked:
-            position, velocity, _ = path.at(stamp_ns)
-            self.position, self.velocity = position[:2], velocity[:2]
-            self.acceleration = path.at(stamp_ns + to_ns(TILT_LAG))[2][:2]
-            self.height, self.climb_rate = float(position[2]), float(velocity[2])
+            self._follow(path, stamp_ns)
             return
-        self.acceleration = -limit_norm(2 * self.velocity, BRAKING) * brake
+        if was_guided and not self.is_guided:
+            self.position = aircraft.position - self.velocity * dt
+        if self.is_guided:  # A vehicle that was turning probably still is.
+            velocity = complex(*self.velocity)
+            turn_rate = (complex(*self.acceleration) * velocity.conjugate()).imag
+            turning = 1j * velocity * turn_rate / (abs(velocity) ** 2 + 1) * (1 - dt / TURN_MEMORY)
+            self.acceleration = np.array([turning.real, turning.imag])
+        else:
+            self.acceleration = -limit_norm(2 * self.velocity, BRAKING) * (
+                coasting is Coasting.BRAKE
+            )
         self.velocity = self.velocity + self.acceleration * dt
-        self.position = aircraft[:2] if was_tracked else self.position + self.velocity * dt
-        self.climb_rate = 0.0
+        self.position = self.position + self.velocity * dt
+        self.climb_rate, self.sigma = 0.0, np.inf
+
+    def _follow(self, path: PredictedPath, stamp_ns: int) -> None:
+        position, velocity, acceleration = path.at(stamp_ns)
+        self.position, self.velocity = position[:2], velocity[:2]
+        self.acceleration = acceleration[:2]
+        self.height, self.climb_rate = float(position[2]), float(velocity[2])
+        self.sigma = _UNSTATED_SIGMA
+        if path.covariances is not None:
+            variances = path.covariances[:, :2, :2].trace(0, 1, 2) / 2
+            self.sigma = np.interp(self.unseen_for + LOOK_AHEAD, path.times, variances) ** 0.5
+
+    def restart_at(self, aircraft: Goal) -> None:
+        """Coast on from the aircraft's own motion, when that is not the deck's."""
+        self.position, self.velocity = aircraft.position, aircraft.velocity
+        self.unseen_for, self.is_guided = np.inf, False

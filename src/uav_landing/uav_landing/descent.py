@@ -7,11 +7,18 @@ import numpy as np
 from uav_common.geometry import norm
 
 COMMIT_HEIGHT = 0.35  # Below this the pad's centre may leave the view.
-COMMIT_MISS = 0.2
-COMMIT_SLIP = 0.5  # Faster than this across the deck, a leg can trip the aircraft.
+COMMIT_MISS = 0.14
+COMMIT_SLIP = 0.4  # Faster than this across the deck, a leg can trip the aircraft.
+LAST_CHANCE_GAP = 0.03  # Under the lowest foot. Any lower, a go-around would still touch.
+LAST_CHANCE_MISS, LAST_CHANCE_SLIP = 0.22, 0.9
+SWERVE_SHEAR = 4.5
 LEG_REACH = 0.3  # From the aircraft's centre to a foot, with 5 cm to spare.
-FUNNEL_SLOPE = 0.3  # Half the camera's narrow view, leaving the other half for tilt.
-MAX_SINK_RATE = 1.2
+FOOT_REACH = 0.2  # How far a foot lies from the centre toward the lean, typically.
+MAX_TOUCH_TILT = np.radians(40)  # The rotors clear the deck up to 59 degrees, less a bounce.
+LOOK_AHEAD = 0.3  # About what the aircraft needs to answer a change.
+SIGMAS = 2.0
+FUNNEL_SLOPE = 0.4
+MAX_SINK_RATE = 1.3
 TOUCH_SINK_RATE = 0.6
 PRESS_SINK_RATE = 1.5
 MAX_BLIND_TIME = 0.7  # From last sighting to contact. A braking car takes the deck away in that.
@@ -27,28 +34,61 @@ class Approach:
 
     offset: np.ndarray
     slip: np.ndarray
-    height: float  # Of the feet.
+    shear: np.ndarray  # The slip's rate of change, which shows a swerve first.
+    height: float  # Of the feet, were it level.
+    tilt: float
     sink_rate: float
+    sigma: float  # Of the touchdown on each axis: the deck's prediction, and how well it keeps up.
+    room: float  # From the pad's centre to where a foot would miss the deck.
+    lean: float  # The tilt that drag and the deck's acceleration call for.
 
     @property
     def miss(self) -> float:
         """How far off centre it is or will shortly be, whichever is worse."""
-        return max(norm(self.offset), norm(self.offset + 0.3 * self.slip))
+        return max(norm(self.offset), norm(self.offset + LOOK_AHEAD * self.slip))
 
     @property
     def funnel_share(self) -> float:
-        """0 on the axis of the funnel over the pad, 1 on its wall."""
-        return self.miss / (1.5 * COMMIT_MISS + FUNNEL_SLOPE * max(0, self.height - COMMIT_HEIGHT))
+        """The predicted touchdown and its uncertainty, as a share of the room for them.
+
+        Height is room too, as it gives time to correct.
+        """
+        spare = FUNNEL_SLOPE * max(0, self.height - COMMIT_HEIGHT)
+        return (self.miss + SIGMAS * self.sigma) / (self.room + spare)
 
     @property
-    def may_commit(self) -> bool:
-        return self.miss < COMMIT_MISS and norm(self.slip) < COMMIT_SLIP
+    def swerves(self) -> bool:
+        """Whether the deck is pulling away faster than the aircraft can lean after it."""
+        return norm(self.shear) > SWERVE_SHEAR and float(self.shear @ self.slip) > 0
+
+    @property
+    def goes_astray(self) -> bool:
+        """Whether a committed landing is turning bad, and can still be broken off."""
+        if self.height - FOOT_REACH * np.sin(self.tilt) < LAST_CHANCE_GAP:
+            return False
+        slip = norm(self.slip + self.shear * LOOK_AHEAD / 2)
+        return self.miss > LAST_CHANCE_MISS or slip > LAST_CHANCE_SLIP or self.funnel_share > 1.4
+
+    @property
+    def closed_gate(self) -> str:
+        """What forbids the last half metre, or nothing."""
+        if self.lean > MAX_TOUCH_TILT:
+            return "too_much_tilt"
+        if SIGMAS * self.sigma + COMMIT_MISS > self.room:
+            return "too_uncertain"
+        if self.miss > COMMIT_MISS:
+            return "off_centre"
+        return "slipping" if norm(self.slip) > COMMIT_SLIP else ""
 
     def allowed_sink_rate(self) -> float:
         """Full speed near the funnel's axis, none at its wall, and a stop short of the deck."""
-        rate = min(MAX_SINK_RATE, TOUCH_SINK_RATE + 0.3 * self.height)
-        rate *= float(np.clip(2 * (1 - self.funnel_share), 0, 1))
-        return rate if self.may_commit else min(rate, 1.5 * (self.height - COMMIT_HEIGHT - 0.1))
+        rate = min(MAX_SINK_RATE, TOUCH_SINK_RATE + 0.35 * self.height)
+        rate *= min(max(3 * (1 - self.funnel_share), 0), 1)
+        if not (gate := self.closed_gate):
+            return rate
+        # An offset is gone in a moment. The other gates may stay closed, so it waits higher.
+        floor = COMMIT_HEIGHT + 0.1 if gate in ("off_centre", "slipping") else 1.2
+        return min(rate, 1.8 * (self.height - floor))
 
 
 class TouchdownDetector:
@@ -58,14 +98,15 @@ class TouchdownDetector:
     also loads the legs, so that friction holds the aircraft against the wind.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, within: float = CONTACT_HEIGHT, lasting: float = CONTACT_TIME) -> None:
+        self._within, self._lasting = within, lasting
         self._has_sunk = False
         self._stalled_for = 0.0
 
-    def update(self, approach: Approach, dt: float) -> None:
-        sinking = approach.sink_rate > STALLED_SINK_RATE
+    def update(self, height: float, sink_rate: float, dt: float) -> None:
+        sinking = sink_rate > STALLED_SINK_RATE
         self._has_sunk |= sinking
-        stalled = self._has_sunk and not sinking and abs(approach.height) < CONTACT_HEIGHT
+        stalled = self._has_sunk and not sinking and abs(height) < self._within
         self._stalled_for = self._stalled_for + dt if stalled else 0.0
 
     @property
@@ -78,4 +119,4 @@ class TouchdownDetector:
 
     @property
     def is_down(self) -> bool:
-        return self._stalled_for >= CONTACT_TIME
+        return self._stalled_for >= self._lasting

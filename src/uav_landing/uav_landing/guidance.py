@@ -1,73 +1,115 @@
-"""From a moving point to setpoints that an unmodified autopilot follows closely."""
+"""From a planned path to setpoints that an unmodified autopilot follows closely."""
 
 import numpy as np
 
 from uav_common.geometry import GRAVITY, limit_norm, norm, wrap_angle
 from uav_common.stamped import BodyState, Setpoint
-from uav_landing.reference import Goal, Reference
 from uav_landing.settings import PlannerSettings
+from uav_landing.trajectory import Goal
 
 # These add to the autopilot's own gains, which alone let a gust push it 40 cm off a deck.
-POSITION_GAIN = 1.1
-VELOCITY_GAIN = 2.2
-TILT_GAIN = 1.0  # Asks for extra tilt until the airframe has it, which shortens its lag.
-FEED_FORWARD = 1.1  # Makes up for the share that PX4's derivative term takes off again.
-DRAG_TIME_CONSTANT = 0.2  # Shorter passes on more of the odometry's velocity noise.
+POSITION_GAIN = 1.8
+VELOCITY_GAIN = 5.0
+# It asks for extra tilt until the airframe is about to have it. That shortens the airframe's lag,
+# and looking ahead by the body rates keeps the loop damped despite the delay.
+TILT_GAIN, TILT_LOOK_AHEAD = 0.6, 0.085
+# Makes up for the share that PX4's derivative term takes off again, and for the drag of the added
+# speed, which the observer learns of late.
+FEED_FORWARD = 1.25
+DRAG_TIME_CONSTANT = 0.22  # Shorter passes on more of the odometry's velocity noise.
+AUTOPILOT_POSITION_P, AUTOPILOT_VELOCITY_P, AUTOPILOT_VELOCITY_D = 0.95, 1.8, 0.2
 
-YAW_RATE = 1.0
+# With less thrust the same push takes more tilt, so a brisk start down would lose sight of the pad.
+CLIMB_ACCELERATION, SINK_ACCELERATION = 6.5, 1.0
+CLIMB_TIME_CONSTANT = 0.15
+YAW_RATE, YAW_LAG = 1.4, 0.7
+EASY_LEAN = 2.2  # Sideways, in m/s2: what the image's short side holds with room to spare.
+LEAN_TIME_CONSTANT = 0.4
 MIN_HEADING_SPEED = 1.0  # Below this the direction of travel is mostly noise.
 
 
 class Guidance:
     def __init__(self, state: BodyState) -> None:
-        self.yaw = state.pose.yaw
-        self._drag = np.zeros(2)
-        self._reference = Reference()
+        self.yaw = self.course = state.pose.yaw
+        self.drag = np.zeros(2)
         self._height = float(state.pose.position[2])
+        self._climb_rate = float(state.velocity[2])
+        self._lean = 0j
         self._previous = state
 
     def observe(self, state: BodyState, dt: float, in_free_flight: bool) -> None:
         """Estimate the air's push as the acceleration that tilt does not explain."""
         if in_free_flight and dt > 0:
             acceleration = (state.velocity - self._previous.velocity) / dt
-            lift = 1 + np.clip(acceleration[2] / GRAVITY, -0.5, 0.5)
-            thrust = lift * (_tilt_acceleration(state) + _tilt_acceleration(self._previous)) / 2
-            self._drag += -np.expm1(-dt / DRAG_TIME_CONSTANT) * (
-                acceleration[:2] - thrust - self._drag
-            )
+            lift = 1 + min(max(acceleration[2] / GRAVITY, -0.5), 0.5)
+            thrust = lift * (tilt_acceleration(state) + tilt_acceleration(self._previous)) / 2
+            share = -np.expm1(-dt / DRAG_TIME_CONSTANT)
+            self.drag = self.drag + share * (acceleration[:2] - thrust - self.drag)
         self._previous = state
 
     def setpoint(
-        self, stamp_ns: int, position: np.ndarray, goal: Goal, dt: float, settings: PlannerSettings
+        self,
+        stamp_ns: int,
+        position: np.ndarray,
+        planned: Goal,
+        climb_rate: float,
+        dt: float,
+        settings: PlannerSettings,
     ) -> Setpoint:
         """Return the setpoint for `stamp_ns`, when the aircraft will be at `position`."""
         state = self._previous
-        goal = self._reference.step(goal, position[:2], state.velocity[:2], dt)
-        pull = goal.position - position[:2]
-        velocity = limit_norm(goal.velocity + POSITION_GAIN * pull, settings.max_speed)
+        pull = planned.position - position[:2]
+        velocity = limit_norm(planned.velocity + POSITION_GAIN * pull, settings.max_speed)
         # The autopilot turns a position error into speed too, so that shares the limit.
         pull = limit_norm(velocity + pull, settings.max_speed) - velocity
 
-        acceleration = FEED_FORWARD * goal.acceleration - self._drag
-        acceleration = acceleration + VELOCITY_GAIN * (velocity - state.velocity[:2])
-        acceleration = acceleration + TILT_GAIN * (acceleration - _tilt_acceleration(state))
-
-        # The image's long side runs fore and aft, where drag tilts the aircraft most.
-        if norm(goal.velocity) > MIN_HEADING_SPEED:
-            turn = wrap_angle(float(np.arctan2(goal.velocity[1], goal.velocity[0])) - self.yaw)
-            self.yaw = wrap_angle(self.yaw + float(np.clip(2 * turn, -YAW_RATE, YAW_RATE)) * dt)
-        if goal.climb_rate:  # Otherwise the height is held, or a biased velocity would creep.
+        lift = (climb_rate - self._climb_rate) / CLIMB_TIME_CONSTANT
+        lift = min(max(lift, -SINK_ACCELERATION - max(0, self._climb_rate)), CLIMB_ACCELERATION)
+        self._climb_rate += lift * dt
+        if abs(self._climb_rate) > 0.02:  # Otherwise the height is held, or a bias would creep.
             self._height = float(position[2])
+
+        present = tilt_acceleration(state) + self.drag
+        error = velocity - state.velocity[:2] - present * settings.control_delay
+        acceleration = FEED_FORWARD * planned.acceleration - self.drag + VELOCITY_GAIN * error
+        # The autopilot takes this as a tilt, which pushes harder while the thrust is raised.
+        acceleration /= 1 + lift / GRAVITY
+        acceleration += TILT_GAIN * (acceleration - tilt_acceleration(state, TILT_LOOK_AHEAD))
+        # The autopilot's own loops add to it. Past its tilt limit they would wind its integrator
+        # the wrong way, and hold the aircraft outside a turn for seconds.
+        added = AUTOPILOT_VELOCITY_P * (error + AUTOPILOT_POSITION_P * pull)
+        added -= AUTOPILOT_VELOCITY_D * present
+        acceleration = limit_norm(acceleration + added, GRAVITY * np.tan(settings.max_tilt)) - added
+
+        self._turn(planned, dt)
         return Setpoint(
             stamp_ns,
             np.append(position[:2] + pull, self._height),
-            np.append(velocity, goal.climb_rate),
-            np.append(limit_norm(acceleration, settings.max_acceleration), 0),
+            np.append(velocity, self._climb_rate),
+            np.append(limit_norm(acceleration, settings.max_acceleration), lift),
             self.yaw,
         )
 
+    def _turn(self, planned: Goal, dt: float) -> None:
+        """Face the way it goes, or as near to that as keeps the lean along the image's length.
 
-def _tilt_acceleration(state: BodyState) -> np.ndarray:
+        The view is widest there, and a lean swings the pad across the picture.
+        """
+        share = -np.expm1(-dt / LEAN_TIME_CONSTANT)
+        self._lean += share * (complex(*planned.acceleration - self.drag) - self._lean)
+        if norm(planned.velocity) < MIN_HEADING_SPEED:
+            return
+        self.course = course = float(np.arctan2(*planned.velocity[::-1]))
+        aside = wrap_angle(2 * (np.angle(self._lean) - course)) / 2  # Nose or tail, either serves.
+        allowed = np.arcsin(min(1, EASY_LEAN / (abs(self._lean) + 1e-9)))
+        (vx, vy), (ax, ay) = planned.velocity, planned.acceleration
+        course += YAW_LAG * (vx * ay - vy * ax) / (vx * vx + vy * vy + 4)
+        turn = wrap_angle(course + aside - min(max(aside, -allowed), allowed) - self.yaw)
+        self.yaw = wrap_angle(self.yaw + min(max(3 * turn, -YAW_RATE), YAW_RATE) * dt)
+
+
+def tilt_acceleration(state: BodyState, ahead: float = 0.0) -> np.ndarray:
     """The horizontal part of a thrust that carries the aircraft's weight: g tan(tilt)."""
-    up = state.pose.rotation[:, 2]
+    roll_rate, pitch_rate, _ = state.body_rates
+    up = state.pose.rotation @ (pitch_rate * ahead, -roll_rate * ahead, 1)
     return GRAVITY * up[:2] / max(up[2], 0.5)

@@ -1,60 +1,53 @@
-"""The mission's phases, and what moves it from one to the next."""
+"""What moves the mission from one phase to the next."""
 
-from enum import Enum
+from dataclasses import dataclass
 
 import numpy as np
 
 from uav_common.errors import InputError
 from uav_common.geometry import norm
-from uav_landing.deck import Deck
+from uav_landing.deck import Coasting, Deck
 from uav_landing.descent import (
     COMMIT_HEIGHT,
-    LEG_REACH,
     MAX_BLIND_TIME,
     PRESS_SINK_RATE,
     TOUCH_SINK_RATE,
     Approach,
     TouchdownDetector,
 )
+from uav_landing.phases import CLEAR_HEIGHT, CLIMB_RATE, TIMEOUTS, Order, Phase
 from uav_landing.settings import PlannerSettings
 
-CLEAR_HEIGHT = 2.0  # Over the deck, from where braking cannot hit the vehicle.
-CLIMB_RATE = 1.5
 DESCEND_WITHIN = 0.3  # Seconds since the last sighting. Any later and it stops going down.
 SEARCH_COAST_TIME = 3.0
 LIFT_OFF_TIME = 0.5  # Until then the camera is too close to the pad to make much of it.
-LANDING_TIMEOUT = 120.0  # Ends a chase that keeps finding and losing the pad.
+ALIGNED_SLIP = 1.5
+SPEED_RESERVE = 1.5  # Of `max_speed`, kept for catching up.
+OVER_SITE = 0.5
+# The site's height is the operator's word in a drifting frame, so the proof must be longer.
+SITE_HEIGHT_ERROR, SITE_CONTACT_TIME = 1.5, 1.5
+
+Change = tuple[Phase, str] | None
+_ON_THE_GROUND = (Phase.IDLE, Phase.ARM, Phase.DISARM)
+_TO_THE_SITE = (Phase.DIVERT, Phase.LAND_AT_SITE)
 
 
-class Order(Enum):
-    TAKE_OFF = "take_off"
-    FOLLOW = "follow"
-    LAND = "land"
-    ABORT = "abort"
+@dataclass(frozen=True)
+class Situation:
+    """All that the mission knows at one step."""
 
+    armed: bool
+    deck: Deck
+    approach: Approach
+    has_lead: bool  # A report from the vehicle, or a rendezvous point.
+    fence_ahead: bool
+    battery_low: bool
+    from_site: np.ndarray | None  # The feet from the safe site, if there is one.
+    settings: PlannerSettings
 
-class Phase(Enum):
-    IDLE = "idle"
-    ARM = "arm"
-    TAKE_OFF = "take_off"
-    SEARCH = "search"
-    FOLLOW = "follow"
-    DESCEND = "descend"
-    COMMIT = "commit"
-    DISARM = "disarm"
-    CLIMB = "climb"
-    HOLD = "hold"
-
-
-TIMEOUTS = {
-    Phase.ARM: 3.0,
-    Phase.TAKE_OFF: 8.0,
-    Phase.SEARCH: 10.0,
-    Phase.DESCEND: 20.0,
-    Phase.COMMIT: 2.5,
-    Phase.DISARM: 3.0,
-    Phase.CLIMB: 6.0,
-}
+    @property
+    def sees_pad(self) -> bool:
+        return self.deck.unseen_for < DESCEND_WITHIN
 
 
 class Mission:
@@ -65,7 +58,8 @@ class Mission:
         self.elapsed = 0.0
         self._order = Order.FOLLOW
         self._attempts = 0
-        self._since_order = 0.0
+        self._landing_for: float | None = None  # Since the pad was first seen after the order.
+        self._battery_warned = self._must_divert = False
         self._touchdown = TouchdownDetector()
 
     def obey(self, order: Order, armed: bool) -> None:
@@ -75,14 +69,15 @@ class Mission:
         if order is Order.TAKE_OFF:
             if armed or self.phase is not Phase.IDLE:
                 raise InputError("the motors are already running")
-            self._order = Order.FOLLOW
+            self._order, self._battery_warned, self._must_divert = Order.FOLLOW, False, False
             self._enter(Phase.ARM)
             return
         if self.phase is Phase.IDLE and (order is Order.ABORT or not armed):
             raise InputError("it is not flying a mission; call take_off first")
         if order is self._order is Order.LAND and self.phase is not Phase.IDLE:
             return  # Repeating the order must not disturb a landing or refill its attempts.
-        self._order, self._attempts, self._since_order = order, 0, 0.0
+        self._start(order)
+        self._must_divert = self._battery_warned and order is Order.LAND
         reason = "operator_abort" if order is Order.ABORT else ""
         if self.phase in (Phase.IDLE, Phase.HOLD):
             if order is not Order.ABORT:
@@ -91,119 +86,224 @@ class Mission:
             self._enter(Phase.DISARM, reason)  # The request to arm may be on its way.
         elif self.phase in (Phase.ARM, Phase.TAKE_OFF):
             self.reason = reason
-        elif order is not Order.LAND:
+        elif order is not Order.LAND or self.phase in _TO_THE_SITE:
+            self._enter(Phase.CLIMB, reason)
+
+    def interrupt(self, reason: str) -> None:
+        """Climb clear and find the pad again, because what was known of it no longer holds."""
+        if self.phase not in (*_ON_THE_GROUND, *_TO_THE_SITE, Phase.HOLD):
             self._enter(Phase.CLIMB, reason)
 
     @property
     def watches_pad(self) -> bool:
-        lifting_off = self.phase is Phase.TAKE_OFF and self.elapsed < LIFT_OFF_TIME
-        return not lifting_off and self.phase not in (Phase.ARM, Phase.HOLD)
+        if self.phase is Phase.TAKE_OFF:
+            return self.elapsed > LIFT_OFF_TIME and self.reason != "geofence"
+        if self.phase is Phase.CLIMB:
+            return self.reason != "geofence"  # Its way to a stop was checked as a straight line.
+        return self.phase not in (Phase.ARM, Phase.HOLD, *_TO_THE_SITE)
 
     @property
-    def may_brake(self) -> bool:
-        coasted = self.phase is Phase.SEARCH and self.elapsed > SEARCH_COAST_TIME
-        return coasted or self.phase is Phase.HOLD
+    def is_touching(self) -> bool:
+        landing = self.phase in (Phase.COMMIT, Phase.LAND_AT_SITE)
+        return self.phase is Phase.DISARM or (landing and self._touchdown.feels_contact)
 
-    def step(
-        self, dt: float, armed: bool, deck: Deck, approach: Approach, settings: PlannerSettings
-    ) -> float:
+    @property
+    def coasting(self) -> Coasting:
+        searched = self.phase is Phase.SEARCH and self.elapsed > SEARCH_COAST_TIME
+        if searched or self.phase is Phase.HOLD:
+            return Coasting.BRAKE
+        return Coasting.KEEP if self._order is Order.ABORT else Coasting.CHASE
+
+    def step(self, dt: float, now: Situation) -> float:
         """Move on if it is time to, and return the climb rate relative to the deck."""
         self.elapsed += dt
-        self._since_order += dt
+        if self._landing_for is not None or (self._order is Order.LAND and now.sees_pad):
+            self._landing_for = (self._landing_for or 0) + dt
         if self.phase is Phase.COMMIT:
-            self._touchdown.update(approach, dt)
-        if change := self._next_phase(armed, deck, approach, settings):
+            self._touchdown.update(now.approach.height, now.approach.sink_rate, dt)
+        elif self.phase is Phase.LAND_AT_SITE and now.from_site is not None:
+            self._touchdown.update(now.from_site[2], now.approach.sink_rate, dt)
+        if (
+            change := self._arming_change(now)
+            or self._limit_change(now)
+            or self._flying_change(now)
+        ):
             self._enter(*change)
-        return self._climb_rate(deck, approach, settings)
+        return self._climb_rate(now)
 
-    def _next_phase(
-        self, armed: bool, deck: Deck, approach: Approach, settings: PlannerSettings
-    ) -> tuple[Phase, str] | None:
-        phase, timed_out = self.phase, self.elapsed > TIMEOUTS.get(self.phase, np.inf)
-        if phase is Phase.IDLE:
-            return None
-        if phase is Phase.ARM and not armed:
-            return (Phase.IDLE, "arming_refused") if timed_out else None
-        if not armed:
-            return Phase.IDLE, "landed" if phase is Phase.DISARM else "disarmed"
-        overdue = self._order is Order.LAND and self._since_order > LANDING_TIMEOUT
-        match phase:
-            case Phase.ARM:
+    def _arming_change(self, now: Situation) -> Change:
+        if self.phase is Phase.ARM:
+            if now.armed:
                 return Phase.TAKE_OFF, ""
-            case Phase.SEARCH if overdue:
-                self._order = Order.ABORT
-                return Phase.CLIMB, "landing_timeout"
+            return (Phase.IDLE, "arming_refused") if self._timed_out else None
+        if self.phase is not Phase.IDLE and not now.armed:
+            landed = "landed_at_site" if self.reason == "low_battery" else "landed"
+            return Phase.IDLE, landed if self.phase is Phase.DISARM else "disarmed"
+        if self.phase is Phase.DISARM and self._timed_out:
+            self.reason = "disarming_refused"  # It keeps pressing down, and keeps asking.
+        return None
+
+    def _limit_change(self, now: Situation) -> Change:
+        """The geofence, the battery and the time for a landing, which overrule any phase."""
+        phase, settings = self.phase, now.settings
+        if phase in _ON_THE_GROUND or self.is_touching:
+            return None
+        if now.fence_ahead and phase is not Phase.HOLD and self.reason != "geofence":
+            self._must_divert &= phase is not Phase.DIVERT
+            return self._give_up("geofence")
+        if now.battery_low and not self._battery_warned:
+            self._battery_warned = self._must_divert = True
+            if not now.deck.is_tracked:
+                return self._give_up("low_battery")
+            self.reason = "low_battery"
+            if self._order is not Order.LAND:
+                self._start(Order.LAND)
+        if self._order is not Order.LAND or phase in (Phase.COMMIT, Phase.CLIMB):
+            return None
+        if (self._landing_for or 0) > settings.landing_timeout:
+            return self._give_up(self._why_not_landed(now))
+        return None
+
+    def _flying_change(self, now: Situation) -> Change:
+        deck, approach, timed_out = now.deck, now.approach, self._timed_out
+        match self.phase:
             case Phase.TAKE_OFF | Phase.CLIMB if approach.height > CLEAR_HEIGHT:
                 return Phase.HOLD if self._order is Order.ABORT else Phase.SEARCH, self.reason
             case Phase.TAKE_OFF | Phase.CLIMB if timed_out:
                 # Braking beside the vehicle is worse than carrying on, so only the operator hears.
                 self.reason, self._order = "cannot_climb", Order.ABORT
-            case Phase.SEARCH | Phase.FOLLOW if deck.unseen_for < DESCEND_WITHIN:
+            case Phase.SEARCH | Phase.INTERCEPT | Phase.FOLLOW if now.sees_pad:
                 if self._order is Order.LAND:
-                    return Phase.DESCEND, ""
-                return (Phase.FOLLOW, "") if phase is Phase.SEARCH else None
-            case Phase.SEARCH if timed_out:
-                self._order = Order.ABORT
-                return Phase.HOLD, "pad_not_found"
+                    return Phase.ALIGN, "low_battery" * self._must_divert
+                return None if self.phase is Phase.FOLLOW else (Phase.FOLLOW, "")
+            case Phase.SEARCH if self._must_divert and self.elapsed > SEARCH_COAST_TIME:
+                return self._give_up("low_battery")
+            case Phase.SEARCH if now.has_lead and self._has_searched(now):
+                return Phase.INTERCEPT, self.reason
+            case Phase.SEARCH | Phase.INTERCEPT if timed_out:
+                return self._give_up("pad_not_found")
+            case Phase.INTERCEPT if not now.has_lead:
+                return Phase.SEARCH, "vehicle_silent"
             case Phase.FOLLOW if not deck.is_tracked:
                 return Phase.SEARCH, "pad_lost"
-            case Phase.DESCEND | Phase.COMMIT:
-                return self._next_landing_phase(timed_out, deck, approach, settings)
-            case Phase.DISARM if timed_out:
-                self.reason = "disarming_refused"  # It keeps pressing down, and keeps asking.
+            case Phase.ALIGN | Phase.DESCEND:
+                return self._approach_change(now)
+            case Phase.COMMIT:
+                return self._commit_change(now)
+            case Phase.HOLD | Phase.DIVERT | Phase.LAND_AT_SITE:
+                return self._diversion_change(now)
         return None
 
-    def _next_landing_phase(
-        self, timed_out: bool, deck: Deck, approach: Approach, settings: PlannerSettings
-    ) -> tuple[Phase, str] | None:
-        if self.phase is Phase.COMMIT:
-            if norm(approach.offset) > settings.deck_side / 2 - LEG_REACH:
-                return self._go_around("off_centre", settings)
-            if self._touchdown.is_down:
-                return Phase.DISARM, ""
-            blind_until_contact = deck.unseen_for + max(0, approach.height) / TOUCH_SINK_RATE
-            too_blind = deck.unseen_for > DESCEND_WITHIN and blind_until_contact > MAX_BLIND_TIME
-            if too_blind and not self._touchdown.feels_contact:
-                return self._go_around("pad_lost", settings)
-            return self._go_around("no_contact", settings) if timed_out else None
-        if not deck.is_tracked and approach.height > CLEAR_HEIGHT:
+    def _approach_change(self, now: Situation) -> Change:
+        approach = now.approach
+        if not now.deck.is_tracked and approach.height > CLEAR_HEIGHT:
             return Phase.SEARCH, "pad_lost"  # Nothing was risked, so it costs no attempt.
-        if not deck.is_tracked:
-            return self._go_around("pad_lost", settings)
-        if approach.funnel_share > 1.5 and approach.height < CLEAR_HEIGHT / 2:
-            return self._go_around("off_centre", settings)
-        fresh = deck.unseen_for < DESCEND_WITHIN
-        if approach.height < COMMIT_HEIGHT + 0.15 and approach.may_commit and fresh:
+        if not now.deck.is_tracked:
+            return self._go_around("pad_lost", now)
+        if approach.funnel_share > 1.4 and approach.height < CLEAR_HEIGHT / 2:
+            return self._go_around("off_centre" if now.sees_pad else "pad_lost", now)
+        if self._timed_out:
+            return self._go_around(self._why_not_landed(now), now)
+        too_fast = norm(now.deck.velocity) > now.settings.max_speed - SPEED_RESERVE
+        if self.phase is Phase.ALIGN:
+            aligned = approach.funnel_share < 1 and norm(approach.slip) < ALIGNED_SLIP
+            return (Phase.DESCEND, self.reason) if aligned and not too_fast else None
+        if too_fast:
+            return self._go_around("too_fast", now)
+        if approach.height < COMMIT_HEIGHT + 0.15 and now.sees_pad and not approach.closed_gate:
             self._touchdown = TouchdownDetector()
             return Phase.COMMIT, ""
-        return self._go_around("never_aligned", settings) if timed_out else None
+        return None
 
-    def _go_around(self, reason: str, settings: PlannerSettings) -> tuple[Phase, str]:
-        self._attempts += 1
-        if self._attempts >= settings.max_attempts:
-            self._order = Order.ABORT
-        return Phase.CLIMB, reason
+    def _commit_change(self, now: Situation) -> Change:
+        approach, unseen_for = now.approach, now.deck.unseen_for
+        if norm(approach.offset) > approach.room:
+            return self._go_around("off_centre", now)
+        if self._touchdown.is_down:
+            return Phase.DISARM, ""
+        if not self._touchdown.feels_contact:
+            blind_until_contact = unseen_for + max(0, approach.height) / TOUCH_SINK_RATE
+            if not now.sees_pad and blind_until_contact > MAX_BLIND_TIME:
+                return self._go_around("pad_lost", now)
+            if approach.goes_astray:
+                return self._go_around("off_centre", now)
+        return self._go_around("no_contact", now) if self._timed_out else None
 
-    def _climb_rate(self, deck: Deck, approach: Approach, settings: PlannerSettings) -> float:
-        def toward(height: float) -> float:
-            return float(np.clip(1.5 * (height - approach.height), -1.0, CLIMB_RATE))
+    def _diversion_change(self, now: Situation) -> Change:
+        if now.from_site is None:
+            self.reason = "low_battery_and_no_safe_site" if self._must_divert else self.reason
+        elif self.phase is Phase.HOLD:
+            if self._must_divert and not now.fence_ahead:
+                return Phase.DIVERT, "low_battery"
+        elif self._timed_out:
+            self._must_divert = False
+            return Phase.HOLD, "site_not_reached"
+        elif self.phase is Phase.DIVERT and norm(now.from_site[:2]) < OVER_SITE:
+            self._touchdown = TouchdownDetector(SITE_HEIGHT_ERROR, SITE_CONTACT_TIME)
+            return Phase.LAND_AT_SITE, "low_battery"
+        elif self.phase is Phase.LAND_AT_SITE and self._touchdown.is_down:
+            return Phase.DISARM, "low_battery"
+        return None
+
+    def _climb_rate(self, now: Situation) -> float:
+        approach, settings = now.approach, now.settings
+
+        def toward(height: float, present: float = approach.height) -> float:
+            return min(max(1.5 * (height - present), -1.0), CLIMB_RATE)
 
         match self.phase:
             case Phase.TAKE_OFF | Phase.CLIMB:
                 return CLIMB_RATE
             case Phase.FOLLOW:
                 return toward(settings.follow_height)
-            case Phase.SEARCH if deck.height is not None:
+            case Phase.SEARCH | Phase.INTERCEPT if now.deck.height is not None:
                 return max(0.0, toward(settings.search_height))
-            case Phase.DESCEND if deck.unseen_for < DESCEND_WITHIN:
+            case Phase.DESCEND if now.sees_pad and not approach.swerves:
                 return -approach.allowed_sink_rate()
-            case Phase.DESCEND:
-                return max(0.0, toward(CLEAR_HEIGHT))  # Height brings the pad back into view.
+            case Phase.ALIGN | Phase.DESCEND:
+                # Height brings the pad back into view, and keeps one that is far off in it.
+                wanted = min(settings.search_height, CLEAR_HEIGHT + 2.5 * approach.miss)
+                return max(0.0, toward(wanted))
             case Phase.COMMIT:
                 return -self._touchdown.sink_rate
             case Phase.DISARM:
                 return -PRESS_SINK_RATE
+            case Phase.DIVERT if now.from_site is not None:
+                return max(0.0, toward(settings.search_height, now.from_site[2]))
+            case Phase.LAND_AT_SITE if now.from_site is not None:
+                high = now.from_site[2] > 2 * SITE_HEIGHT_ERROR
+                return -2 * TOUCH_SINK_RATE if high else -self._touchdown.sink_rate
         return 0.0
+
+    @property
+    def _timed_out(self) -> bool:
+        return self.elapsed > TIMEOUTS.get(self.phase, np.inf)
+
+    def _has_searched(self, now: Situation) -> bool:
+        """A pad just lost is likelier to be below than where a report says, metres off."""
+        if self.reason == "pad_lost":
+            return self.elapsed > SEARCH_COAST_TIME
+        return now.approach.height > 0.8 * min(now.settings.search_height, now.settings.max_height)
+
+    def _why_not_landed(self, now: Situation) -> str:
+        if not now.sees_pad:
+            return "pad_lost"
+        if norm(now.deck.velocity) > now.settings.max_speed - SPEED_RESERVE:
+            return "too_fast"
+        return now.approach.closed_gate or "landing_timeout"
+
+    def _go_around(self, reason: str, now: Situation) -> Change:
+        self._attempts += 1
+        if self._attempts >= now.settings.max_attempts:
+            return self._give_up(reason)
+        return Phase.CLIMB, reason
+
+    def _give_up(self, reason: str) -> Change:
+        self._order = Order.ABORT
+        return Phase.CLIMB, reason
+
+    def _start(self, order: Order) -> None:
+        self._order, self._attempts, self._landing_for = order, 0, None
 
     def _enter(self, phase: Phase, reason: str = "") -> None:
         self.phase, self.reason, self.elapsed = phase, reason, 0.0

@@ -1,23 +1,31 @@
 """The planner node."""
 
 import sys
+from dataclasses import replace
 from functools import partial
 
+import numpy as np
 from std_srvs.srv import Trigger
 
 from uav_common import topics
 from uav_common.errors import InputError
 from uav_common.messages.status import Level
 from uav_common.node import Output, StackNode, run_node
-from uav_common.stamped import BodyState
-from uav_landing.mission import Order
+from uav_common.stamped import BodyState, VehicleReport
+from uav_landing.geofence import Geofence
+from uav_landing.phases import Order
 from uav_landing.planner import Planner
 from uav_landing.settings import PlannerSettings
+from uav_landing.vehicle_link import east_and_north
 
 
 class PlannerNode(StackNode[PlannerSettings]):
     def __init__(self) -> None:
-        super().__init__("planner", PlannerSettings(), live=("follow_height", "follow_offset"))
+        super().__init__(
+            "planner",
+            PlannerSettings(),
+            live=("follow_height", "follow_offset", "rendezvous", "safe_site"),
+        )
         self._planner = planner = Planner(self.settings)
         self._health = Level.OK, ""
         self._setpoint = Output(self, topics.SETPOINT)
@@ -26,12 +34,28 @@ class PlannerNode(StackNode[PlannerSettings]):
         # Odometry comes last, so that what arrived with it is handled before the step.
         self.subscribe(topics.ARMED, partial(setattr, planner, "armed"), 1, expected=False)
         self.subscribe(topics.PAD_PATH, partial(setattr, planner, "path"), 1, expected=False)
+        self.subscribe(topics.BATTERY, partial(setattr, planner, "battery"), 1, expected=False)
+        self.subscribe(topics.VEHICLE_ODOMETRY, planner.add_report, expected=False)
+        self.subscribe(topics.VEHICLE_FIX, self._add_fix, expected=False)
+        # Twice, since a fence may be latched before this starts, or sent without latching.
+        for topic in (topics.GEOFENCE, replace(topics.GEOFENCE, delivery=topics.Delivery.LATCHED)):
+            self.subscribe(topic, self._set_geofence, 1, expected=False)
         self.subscribe(topics.ODOMETRY, self._step, queue=1)
         for order in Order:
             self.create_service(Trigger, order.value, partial(self._obey, order))
 
     def health(self) -> tuple[Level, str]:
         return self._health
+
+    def _add_fix(self, fix: tuple[int, float, float]) -> None:
+        if not self.settings.origin:
+            raise InputError("set origin to the latitude and longitude of odom")
+        self._planner.add_report(
+            VehicleReport(fix[0], east_and_north(self.settings.origin, *fix[1:]))
+        )
+
+    def _set_geofence(self, corners: np.ndarray) -> None:
+        self._planner.geofence = Geofence(corners)
 
     def _step(self, state: BodyState) -> None:
         self._planner.settings = self.settings

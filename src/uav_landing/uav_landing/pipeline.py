@@ -1,14 +1,24 @@
 """The whole stack in one process, deterministic and as fast as the machine allows."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 from crackdet_ros import Detector
-from imm_tracker.tracker import PadTracker
+from imm_tracker.tracker import CameraTracker
 from uav_common.camera import CameraModel
+from uav_common.errors import InputError
 from uav_common.geometry import Pose
-from uav_common.stamped import BODY_FRAME, BodyState, Detections, Image, PredictedPath
-from uav_landing.mission import Order
+from uav_common.stamped import (
+    BODY_FRAME,
+    BodyState,
+    Detections,
+    Image,
+    PredictedPath,
+    Track,
+    VehicleReport,
+)
+from uav_landing.phases import Order
 from uav_landing.planner import Command, Planner
 from uav_landing.settings import StackSettings
 
@@ -17,6 +27,7 @@ from uav_landing.settings import StackSettings
 class Perception:
     detections: Detections
     path: PredictedPath | None
+    tracks: list[Track] | None = None
 
 
 class Pipeline:
@@ -24,30 +35,39 @@ class Pipeline:
         self, settings: StackSettings, camera: CameraModel, body_from_camera: Pose
     ) -> None:
         self._settings = settings
-        self._tracker = PadTracker(settings.tracker)
+        self._tracker = CameraTracker(settings.tracker)
         self._tracker.inputs.camera = camera
         self._tracker.inputs.add_transform(BODY_FRAME, camera.frame, body_from_camera)
         self._planner = Planner(settings.planner)
 
     @cached_property
     def _detector(self) -> Detector:
-        return self._settings.detector.make_detector()
+        return self._settings.detector.make_detector(self._settings.detector.model)
 
     def perceive(self, view: Image | Detections, depth: Image) -> Perception:
         """Take a colour image, or detections made elsewhere, after the odometry of its instant."""
-        detections = self._detector.detect(view) if isinstance(view, Image) else view
+        threshold = self._settings.detector.threshold
+        detections = self._detector.detect(view, threshold) if isinstance(view, Image) else view
         self._tracker.inputs.add_depth(depth)
         self._tracker.inputs.add_detections(detections)
         path = None
         for estimate in self._tracker.update():
             path = estimate.path or path
         self._planner.path = path or self._planner.path
-        return Perception(detections, path)
+        return Perception(detections, path, self._tracker.latest.tracks)
 
     def plan(self, odometry: BodyState, armed: bool) -> Command:
-        self._tracker.add_odometry(odometry)
+        # The planner must see bad odometry too, and refuses it for the same reason.
+        with suppress(InputError):
+            self._tracker.add_odometry(odometry)
         self._planner.armed = armed
         return self._planner.step(odometry)
+
+    def report(self, report: VehicleReport) -> None:
+        self._planner.add_report(report)
+
+    def set_battery(self, share: float) -> None:
+        self._planner.battery = share
 
     def obey(self, order: Order) -> None:
         self._planner.obey(order)

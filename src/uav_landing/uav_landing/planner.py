@@ -5,20 +5,27 @@ from dataclasses import dataclass
 import numpy as np
 
 from uav_common.errors import InputError
-from uav_common.geometry import yaw_rotation
+from uav_common.geometry import GRAVITY, norm, yaw_rotation
 from uav_common.messages.status import Level, Status
-from uav_common.pose_history import clock_jumped_back
-from uav_common.stamped import BodyState, PredictedPath, Setpoint, to_ns, to_seconds
-from uav_landing.deck import Deck
-from uav_landing.descent import Approach
-from uav_landing.guidance import Guidance
-from uav_landing.mission import Mission, Order, Phase
-from uav_landing.reference import Goal
+from uav_common.odometry_guard import Event, OdometryGuard
+from uav_common.stamped import BodyState, PredictedPath, Setpoint, VehicleReport, to_ns, to_seconds
+from uav_landing.deck import BRAKING, Deck
+from uav_landing.descent import LEG_REACH, Approach
+from uav_landing.escape import with_escape
+from uav_landing.geofence import Geofence
+from uav_landing.guidance import Guidance, tilt_acceleration
+from uav_landing.mission import Mission, Situation
+from uav_landing.phases import CLEAR_HEIGHT, CLIMB_RATE, Order, Phase
 from uav_landing.settings import PlannerSettings
+from uav_landing.trajectory import Goal, Trajectory, View
+from uav_landing.vehicle_link import VehicleLink
 
 MAX_STEP = 0.1  # A gap in the odometry counts as no more evidence, of contact say, than this.
 FREE_FLIGHT_HEIGHT = 0.1  # Lower down, the deck's push could pass for wind.
+REACTION_TIME = 0.6  # To start a climb, and to lean into the braking.
+LAG_MEMORY = 2.0  # Seconds over which it judges how well it keeps to its own path.
 ARM_REQUESTS = {Phase.ARM: True, Phase.DISARM: False}
+_AWAY_FROM_THE_DECK = (Phase.INTERCEPT, Phase.DIVERT, Phase.LAND_AT_SITE)
 
 
 @dataclass(frozen=True)
@@ -43,57 +50,152 @@ class Command:
 
 
 class Planner:
-    """Set `armed`, `path` and `settings` whenever they change, and call `step` on each odometry."""
+    """Set the attributes whenever their inputs change, and call `step` on each odometry."""
 
     def __init__(self, settings: PlannerSettings) -> None:
         self.settings = settings
         self.armed = False
+        self.battery = 1.0  # The share that is left.
+        self.geofence = Geofence(np.array(settings.geofence))
+        self._guard = OdometryGuard()
         self.reset()
 
     def reset(self, reason: str = "") -> None:
         self.path: PredictedPath | None = None
         self._mission = Mission(reason)
+        self._link = VehicleLink()
         self._state: BodyState | None = None
+        self._paths_valid_ns = 0
 
     def obey(self, order: Order) -> None:
         if self._state is None:
             raise InputError("no odometry has arrived yet")
+        if order is not Order.ABORT and self.geofence.clearance(self._state.pose.position) < 0:
+            raise InputError("it is outside the geofence")
+        if order is Order.TAKE_OFF and self.battery < self.settings.low_battery:
+            raise InputError("the battery is low")
         self._mission.obey(order, self.armed)
 
+    def add_report(self, report: VehicleReport) -> None:
+        if self._state:
+            self._link.add(report, self._state.stamp_ns)
+
     def step(self, state: BodyState) -> Command:
-        if clock_jumped_back(state, self._state):
+        event = self._guard.check(state)
+        if event is Event.RESTART:
             self.reset("clock_jumped_back")
-        settings, mission = self.settings, self._mission
-        dt = to_seconds(state.stamp_ns - (self._state or state).stamp_ns)
-        self._state = state
+        settings, mission, previous = self.settings, self._mission, self._state or state
+        dt, self._state = to_seconds(state.stamp_ns - previous.stamp_ns), state
 
         # Everything below is for the moment at which the autopilot will act.
         stamp_ns = state.stamp_ns + to_ns(settings.control_delay)
         position = state.pose.position + state.velocity * settings.control_delay
-        feet = position[2] - settings.leg_height
-        if mission.phase is Phase.IDLE or not self.armed:
+        feet = position - (0, 0, settings.leg_height)
+        aircraft = Goal(position[:2], state.velocity[:2], np.zeros(2))
+        is_parked = mission.phase is Phase.IDLE or not self.armed
+        is_continuous = event is Event.NONE and not is_parked
+        if is_parked:
             # Motors off means it is standing on the deck, and moving with it.
-            start = position - state.velocity * dt
-            self._deck = Deck(start, state.velocity, None if self.armed else feet)
-            self._guidance = Guidance(state)
+            self._start_afresh(state, feet, None if self.armed else feet[2])
+            self._floor = feet[2]
+        elif not is_continuous:
+            self._recover(event, state, previous, feet)
         deck = self._deck
-        path = self.path if mission.watches_pad and self.armed else None
-        deck.advance(stamp_ns, dt, path, position, mission.may_brake)
+        is_valid = self.path and self.path.stamp_ns >= self._paths_valid_ns and self.armed
+        path = self.path if mission.watches_pad and is_valid else None
+        deck.advance(stamp_ns, dt * is_continuous, path, aircraft, mission.coasting)
 
-        approach = Approach(
-            offset=position[:2] - deck.position,
-            slip=state.velocity[:2] - deck.velocity,
-            height=np.inf if deck.height is None else feet - deck.height,
-            sink_rate=deck.climb_rate - state.velocity[2],
-        )
-        self._guidance.observe(state, dt, approach.height > FREE_FLIGHT_HEIGHT)
-        climb_rate = mission.step(min(dt, MAX_STEP), self.armed, deck, approach, settings)
+        now = self._situation(stamp_ns, state, feet)
+        self._guidance.observe(state, dt * is_continuous, self._is_flying(now))
+        dt, flew_elsewhere = min(dt, MAX_STEP), mission.phase in _AWAY_FROM_THE_DECK
+        climb_rate = deck.climb_rate + mission.step(dt, now)
         if mission.phase is Phase.IDLE:
             return Command(state.stamp_ns, mission.phase, mission.reason, None)
+        if flew_elsewhere and not deck.is_tracked:
+            deck.restart_at(aircraft)
+        ceiling = (self._floor if deck.height is None else deck.height) + settings.max_height
+        climb_rate = min(climb_rate, max(1.5 * (ceiling - feet[2]), -1.0))
 
-        place = deck.position
-        if mission.phase is Phase.FOLLOW:
-            place = place + yaw_rotation(self._guidance.yaw)[:2, :2] @ settings.follow_offset
-        goal = Goal(place, deck.velocity, deck.acceleration, deck.climb_rate + climb_rate)
-        setpoint = self._guidance.setpoint(stamp_ns, position, goal, min(dt, MAX_STEP), settings)
+        goal, view = self._goal(stamp_ns, now, climb_rate)
+        planned = self._trajectory.step(goal, aircraft, self._guidance.drag, view, dt, settings)
+        if mission.is_touching:  # Steering for the centre now would tip it over its own feet.
+            velocity = aircraft.velocity if mission.phase is Phase.DISARM else deck.velocity
+            planned = Goal(aircraft.position, velocity, np.zeros(2))
+        lag = norm(planned.position - aircraft.position) ** 2 / 2
+        self._lag_variance += dt / LAG_MEMORY * (lag - self._lag_variance)
+        setpoint = self._guidance.setpoint(stamp_ns, position, planned, climb_rate, dt, settings)
+        climb = max(0.0, CLEAR_HEIGHT + 0.5 - now.approach.height)
+        keep = deck.velocity if climb else aircraft.velocity
+        setpoint = with_escape(setpoint, keep, self._guidance.drag, climb)
         return Command(state.stamp_ns, mission.phase, mission.reason, setpoint)
+
+    def _start_afresh(self, state: BodyState, feet: np.ndarray, deck_height: float | None) -> None:
+        self._deck = Deck(feet, state.velocity, deck_height)
+        self._guidance, self._trajectory = Guidance(state), Trajectory()
+        self._lag_variance = 0.0
+
+    def _recover(
+        self, event: Event, state: BodyState, previous: BodyState, feet: np.ndarray
+    ) -> None:
+        """Carry on from the present motion, and trust only what is seen from now on."""
+        height, drag = self._deck.height, self._guidance.drag
+        if event is Event.JUMP:
+            rise = state.pose.position[2] - previous.pose.position[2]
+            height, self._floor = None if height is None else height + rise, self._floor + rise
+            drag = yaw_rotation(state.pose.yaw - previous.pose.yaw)[:2, :2] @ drag
+            self._link = VehicleLink()
+        self._start_afresh(state, feet, height)
+        self._guidance.drag, self._paths_valid_ns = drag, state.stamp_ns
+        self._mission.interrupt("odometry_jumped" if event is Event.JUMP else "odometry_gap")
+
+    def _situation(self, stamp_ns: int, state: BodyState, feet: np.ndarray) -> Situation:
+        deck, settings = self._deck, self.settings
+        approach = Approach(
+            offset=feet[:2] - deck.position,
+            slip=state.velocity[:2] - deck.velocity,
+            shear=tilt_acceleration(state) + self._guidance.drag - deck.acceleration,
+            tilt=np.arccos(min(1, state.pose.rotation[2, 2])),
+            height=np.inf if deck.height is None else feet[2] - deck.height,
+            sink_rate=deck.climb_rate - state.velocity[2],
+            sigma=(deck.sigma**2 + self._lag_variance) ** 0.5,
+            room=settings.deck_side / 2 - LEG_REACH,
+            lean=np.arctan(norm(deck.acceleration - self._guidance.drag) / GRAVITY),
+        )
+        # Where it would come to rest if it gave up now: it must climb clear before it may brake.
+        speed = norm(state.velocity[:2])
+        delay = REACTION_TIME + max(0.0, CLEAR_HEIGHT - approach.height) / CLIMB_RATE
+        stop = feet + state.velocity * (delay + speed / (2 * BRAKING))
+        return Situation(
+            self.armed,
+            deck,
+            approach,
+            has_lead=self._lead(stamp_ns) is not None,
+            fence_ahead=self.geofence.bars(feet, stop),
+            battery_low=self.battery < settings.low_battery,
+            from_site=feet - settings.safe_site if settings.safe_site else None,
+            settings=settings,
+        )
+
+    def _is_flying(self, now: Situation) -> bool:
+        if now.from_site is not None and self._mission.phase is Phase.LAND_AT_SITE:
+            return now.from_site[2] > FREE_FLIGHT_HEIGHT
+        return now.approach.height > FREE_FLIGHT_HEIGHT and self._mission.phase is not Phase.DISARM
+
+    def _lead(self, stamp_ns: int) -> Goal | None:
+        rendezvous = _still(self.settings.rendezvous) if self.settings.rendezvous else None
+        return self._link.at(stamp_ns) or rendezvous
+
+    def _goal(self, stamp_ns: int, now: Situation, climb_rate: float) -> tuple[Goal, View | None]:
+        phase, settings, yaw = self._mission.phase, self.settings, self._guidance.yaw
+        if phase is Phase.INTERCEPT and (lead := self._lead(stamp_ns)):
+            return lead, None
+        if phase in (Phase.DIVERT, Phase.LAND_AT_SITE):
+            return _still(settings.safe_site), None
+        offset = yaw_rotation(self._guidance.course)[:2, :2] @ settings.follow_offset
+        offset *= phase is Phase.FOLLOW
+        view = View(-offset, now.approach.height, climb_rate, yaw) if now.deck.is_guided else None
+        return now.deck.as_goal(offset), view
+
+
+def _still(place: tuple[float, ...]) -> Goal:
+    return Goal(np.array(place[:2]), np.zeros(2), np.zeros(2))

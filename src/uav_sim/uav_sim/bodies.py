@@ -29,3 +29,13 @@ BODY_FROM_CAMERA = Pose(np.array([0, 0, 0.12 - LEG_HEIGHT]), np.diag([1.0, -1.0,
 DECK_HEIGHT = 1.0
 DECK = np.array([[0, 0, DECK_HEIGHT - 0.04], [PAD_SIDE, PAD_SIDE, 0.08]])
 CHASSIS = np.array([[0.1, 0, 0.33], [2.3, 1.4, 0.66]])  # Wheels included.
+# What else stands on each vehicle. The truck's cab is 0.45 m ahead of the deck and 1 m over it.
+BODYWORK: dict[str, dict[str, np.ndarray]] = {
+    "flatbed": {},
+    "truck": {
+        "cab": np.array([[1.9, 0, 1.1], [1.4, 1.9, 1.8]]),
+        "left_rail": np.array([[0.1, 0.95, 1.08], [2.2, 0.05, 0.34]]),
+        "right_rail": np.array([[0.1, -0.95, 1.08], [2.2, 0.05, 0.34]]),
+        "tail_rail": np.array([[-1.0, 0, 1.08], [0.05, 1.9, 0.34]]),
+    },
+}

@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from uav_common.errors import InputError, claim_output_folder
@@ -20,15 +20,17 @@ class NodeSpec:
     name: str  # Also its executable.
 
 
-def prepare(trial: Trial, settings_file: str) -> StackSettings:
-    """Refuse now whatever would stop the flight later, and return the stack's settings."""
+def prepare(trial: Trial, settings_file: str) -> tuple[Trial, StackSettings]:
+    """Refuse now whatever would stop the flight later. Return it with the stack's settings."""
     trial.check()
-    settings = (
-        StackSettings().updated_from(Path(settings_file)) if settings_file else StackSettings()
-    )
+    settings = StackSettings().updated({"tracker": {"pad_side": trial.scenario.pad_side}})
+    settings = settings.updated_from(Path(settings_file)) if settings_file else settings
     require_gazebo()
     if trial.sensors == "rendered":
-        classes = settings.detector.make_detector().info.classes
+        detector = settings.detector
+        if not detector.enabled or detector.image_transport != "raw":
+            raise InputError("a simulated flight needs the detector enabled, on raw images")
+        classes = detector.make_detector(detector.model).info.classes
         if settings.tracker.target_class not in classes:
             found, wanted = ", ".join(classes), settings.tracker.target_class
             raise InputError(f"the model detects {found}, but the tracker follows {wanted}")
@@ -36,8 +38,7 @@ def prepare(trial: Trial, settings_file: str) -> StackSettings:
         raise InputError("Gazebo's window needs a display, and DISPLAY is not set")
     if trial.gui and not shutil.which("gz"):
         raise InputError("Gazebo's window needs the `gz` command on PATH")
-    claim_output_folder(Path(trial.out))
-    return settings
+    return replace(trial, safe_site=settings.planner.safe_site), settings
 
 
 def nodes(trial: Trial) -> list[NodeSpec]:
@@ -51,11 +52,14 @@ def nodes(trial: Trial) -> list[NodeSpec]:
 
 
 def write_parameters(trial: Trial, settings: StackSettings) -> Path:
-    """Write every node's parameters as one ROS parameter file, next to the results."""
+    """Write every node's parameters as one ROS parameter file, in a new folder for the results."""
     lockstep = {"use_sim_time": True, "reliable_sensors": True}
     sections = {name: values | lockstep for name, values in asdict(settings).items()}
     sections[SIMULATOR] = asdict(trial) | {"reliable_sensors": True}
+    # ROS cannot tell an empty list's type, and every such setting is empty by default.
+    sections = {n: {k: v for k, v in values.items() if v != ()} for n, values in sections.items()}
     document = {name: {"ros__parameters": values} for name, values in sections.items()}
+    claim_output_folder(Path(trial.out))
     path = Path(trial.out).absolute() / "parameters.yaml"
     # JSON is YAML with all text quoted. Unquoted, ROS would read a folder named 1e3 as a number.
     path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8")

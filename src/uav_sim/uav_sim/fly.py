@@ -2,8 +2,9 @@
 
 import json
 import sys
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,12 +12,15 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 from tqdm import tqdm
 
+from crackdet_ros.model_info import PAD
 from uav_common.errors import InputError
-from uav_common.stamped import BodyState, Detections, Image
-from uav_landing.mission import Order, Phase
-from uav_landing.pipeline import Perception
+from uav_common.stamped import NS_PER_S, BodyState, Detections, Image, VehicleReport
+from uav_landing.phases import Order, Phase
+from uav_landing.pipeline import Perception, Pipeline
 from uav_landing.planner import Command
 from uav_landing.report import write_report
+from uav_landing.settings import StackSettings
+from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA
 from uav_sim.judge import Outcome
 from uav_sim.recorder import Recorder
 from uav_sim.scenario import Scenario
@@ -27,14 +31,17 @@ if TYPE_CHECKING:
     from uav_sim.simulation import Simulation
 
 RESULT_VERSION = 1
+Result = dict[str, Any]
 _PROGRESS_FORMAT = "{n:5.1f} s simulated in {elapsed}: {desc}"
 
 
 class Stack(Protocol):
     """All that the flight gives the stack. Truth is not among it."""
 
-    def plan(self, odometry: BodyState, armed: bool) -> Command: ...
+    def plan(self, odometry: BodyState, armed: bool) -> Command | None: ...
     def perceive(self, view: Image | Detections, depth: Image) -> Perception: ...
+    def report(self, report: VehicleReport) -> None: ...
+    def set_battery(self, share: float) -> None: ...
     def obey(self, order: Order) -> None: ...
 
 
@@ -43,7 +50,15 @@ def require_gazebo() -> None:
         raise InputError("Gazebo Jetty's Python bindings (gz.sim) are missing; ./run installs them")
 
 
-def fly(trial: Trial, stack: Stack) -> int:
+def pipeline_for(settings: StackSettings) -> Pipeline:
+    return Pipeline(settings, CAMERA, BODY_FROM_CAMERA)
+
+
+def fly(
+    trial: Trial,
+    stack: Stack,
+    on_start: Callable[["Simulation"], None] = lambda _: None,
+) -> int:
     """Fly, write the results, and return 0 if the flight did what it was asked."""
     # Gazebo reads its network settings on import, and is not installed everywhere.
     from uav_sim.simulation import Simulation
@@ -51,6 +66,7 @@ def fly(trial: Trial, stack: Stack) -> int:
 
     out = Path(trial.out).absolute()
     simulation = Simulation(trial, out / "world")
+    on_start(simulation)
     with ExitStack() as resources:
         recorder = resources.enter_context(closing(Recorder(out / "bag", simulation.road)))
         point_window = resources.enter_context(window()) if trial.gui else None
@@ -62,21 +78,25 @@ def fly(trial: Trial, stack: Stack) -> int:
             # The window may still be loading the vehicle at first. Later, the view is the user's.
             if point_window and simulation.time < 2:
                 point_window()
-            if trial.real_time:
+            if trial.real_time or trial.scenario.route == "manual":
                 time.sleep(max(0, started + simulation.time - time.perf_counter()))
-        wall_time = time.perf_counter() - started
-    outcome = simulation.judge.outcome
-    assert outcome
-    result: dict[str, Any] = {"version": RESULT_VERSION, "outcome": outcome.value}
-    figures = simulation.judge.figures()
-    figures["real_time_factor"] = simulation.time / wall_time
-    result |= {key: None if value is None else round(value, 4) for key, value in figures.items()}
-    result |= {"reason": recorder.log.last_reason(), "scenario": trial.name, "seed": trial.seed}
-    result |= {"route": trial.route or trial.scenario.route, "sensors": trial.sensors}
+        result = _result(trial, simulation, recorder, time.perf_counter() - started)
     (out / "result.json").write_text(json.dumps(result, indent=2) + "\n")
     write_report(out / "report.html", result, recorder.log)
     print(_summary(result), f"Report: {out / 'report.html'}", sep="\n", flush=True)
-    return 0 if outcome in (Outcome.LANDED, Outcome.COMPLETED) else 1
+    return 0 if simulation.judge.outcome in (Outcome.LANDED, Outcome.COMPLETED) else 1
+
+
+def fly_unrecorded(trial: Trial, stack: Stack) -> Result:
+    """The same flight as `fly`, with no files."""
+    from uav_sim.simulation import Simulation
+
+    with tempfile.TemporaryDirectory() as folder:
+        simulation = Simulation(trial, Path(folder) / "world")
+        recorder, started = Recorder(None, simulation.road), time.perf_counter()
+        for _ in ticks(simulation, trial.scenario, stack, recorder):
+            pass
+    return _result(trial, simulation, recorder, time.perf_counter() - started)
 
 
 def ticks(
@@ -85,23 +105,33 @@ def ticks(
     """Step the world and the stack in turn until the judge decides, yielding each command."""
     judge, world = simulation.judge, simulation.world
     land_time = simulation.ride_time + scenario.follow_time
-    orders = [(simulation.ride_time, Order.TAKE_OFF if scenario.start == "deck" else Order.FOLLOW)]
+    orders = [(simulation.ride_time, Order.FOLLOW if scenario.starts_flying else Order.TAKE_OFF)]
     orders += [(land_time, Order.LAND)] * scenario.land
+    holds = False
     while not judge.outcome:
         readings = simulation.tick()
         now_ns = world.stamp_ns
         recorder.add_truth(world.aircraft, world.vehicle, simulation.odometry_errors.drift)
+        if scenario.battery_life and now_ns % NS_PER_S == 0:
+            stack.set_battery(readings.battery)
+            recorder.add_battery(now_ns, readings.battery)
+        for report in readings.reports:
+            stack.report(report)
+            recorder.add_report(now_ns, report)
         for odometry in readings.odometry:
-            command = stack.plan(odometry, readings.armed)
-            simulation.send(command)
-            recorder.add_step(now_ns, odometry, readings.armed, command)
-            judge.gave_up = command.phase is Phase.HOLD
-            _give_orders(orders, simulation.time, stack)
-            yield command
+            if command := stack.plan(odometry, readings.armed):
+                simulation.send(command)
+                recorder.add_step(now_ns, odometry, readings.armed, command)
+                holds = command.phase is Phase.HOLD
+                _give_orders(orders, simulation.time, stack)
+                yield command
+        judge.gave_up = holds or simulation.link.is_stale(now_ns)
         # After the plan, so that detecting and tracking take one tick of simulated time.
         for capture in readings.captures:
             perception = stack.perceive(capture.view, capture.depth)
             recorder.add_frame(now_ns, capture.view, capture.depth, capture.outside, perception)
+            if judge.first_sight_ns is None and len(perception.detections.of_class(PAD)):
+                judge.first_sight_ns = capture.depth.stamp_ns
         if simulation.time >= land_time and scenario.land:
             judge.land_ordered_ns = judge.land_ordered_ns or now_ns
         elif simulation.time >= land_time:
@@ -117,7 +147,16 @@ def _give_orders(orders: list[tuple[float, Order]], now: float, stack: Stack) ->
             tqdm.write(f"{order.value} was refused: {refusal}", sys.stderr)
 
 
-def _summary(result: dict[str, Any]) -> str:
+def _result(trial: Trial, simulation: "Simulation", recorder: Recorder, wall_time: float) -> Result:
+    assert simulation.judge.outcome
+    result: Result = {"version": RESULT_VERSION, "outcome": simulation.judge.outcome.value}
+    figures = simulation.judge.figures() | {"real_time_factor": simulation.time / wall_time}
+    result |= {key: None if value is None else round(value, 4) for key, value in figures.items()}
+    result |= {"reason": recorder.log.last_reason(), "scenario": trial.name, "seed": trial.seed}
+    return result | {"route": trial.route or trial.scenario.route, "sensors": trial.sensors}
+
+
+def _summary(result: Result) -> str:
     if result["outcome"] != Outcome.LANDED.value:
         return f"Outcome: {result['outcome']}" + f" ({result['reason']})" * bool(result["reason"])
     return (

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rclpy.executors import SingleThreadedExecutor
@@ -17,18 +17,22 @@ from uav_common.geometry import Pose
 from uav_common.interrupts import stop_requested
 from uav_common.messages.status import Level, Status
 from uav_common.node import Output, StackNode, run_node
-from uav_common.stamped import BODY_FRAME, ODOM_FRAME, BodyState, Detections, Image
+from uav_common.stamped import BODY_FRAME, ODOM_FRAME, BodyState, Detections, Image, VehicleReport
 from uav_common.wire import time_ns
-from uav_landing.mission import Order, Phase
+from uav_landing.phases import Order, Phase
 from uav_landing.pipeline import Perception
 from uav_landing.planner import ARM_REQUESTS, Command
 from uav_sim.bodies import CAMERA
 from uav_sim.composition import SIMULATOR
+from uav_sim.driver import ManualDriver
 from uav_sim.fly import fly
 from uav_sim.isolation import require_isolated_ros
 from uav_sim.recorder import CAMERA_MOUNT
 from uav_sim.timing import START_NS, TICK_NS
 from uav_sim.trial import Trial
+
+if TYPE_CHECKING:
+    from uav_sim.simulation import Simulation
 
 ANSWER_TIMEOUT = 30.0
 GREETING_ROUNDS, GREETING_TIMEOUT = 200, 0.3
@@ -44,10 +48,10 @@ class SimulatorNode(StackNode[Trial]):
         self._inbox: dict[str, Any] = {}
         self._complaints: dict[str, str] = {}
         self._armed: bool | None = None
-        self._timeout = ANSWER_TIMEOUT
+        self._timeout, self._stamp_ns = ANSWER_TIMEOUT, 0
         self._rendered = self.settings.sensors == "rendered"
         sent = [topics.CLOCK, topics.ODOMETRY, topics.ARMED, topics.TF, topics.TF_STATIC]
-        sent += [topics.CAMERA_INFO, topics.DEPTH]
+        sent += [topics.CAMERA_INFO, topics.DEPTH, topics.VEHICLE_ODOMETRY, topics.BATTERY]
         sent += [topics.COLOUR if self._rendered else topics.DETECTIONS]
         self._outputs = {topic.name: Output(self, topic) for topic in sent}
         answers = [
@@ -56,6 +60,7 @@ class SimulatorNode(StackNode[Trial]):
             topics.MISSION,
             topics.PAD_PATH,
             topics.TRACKS,
+            topics.TRACK_STATUS,
         ]
         for topic in answers + [topics.DETECTIONS] * self._rendered:
             self.subscribe(topic, partial(self._inbox.__setitem__, topic.name), expected=False)
@@ -80,9 +85,10 @@ class SimulatorNode(StackNode[Trial]):
             view = Image(stamp_ns, CAMERA.frame, blank) if self._rendered else nothing
             try:
                 self.plan(
-                    BodyState(stamp_ns, level, still, still), self.settings.scenario.start == "air"
+                    BodyState(stamp_ns, level, still, still), self.settings.scenario.starts_flying
                 )
                 self.perceive(view, Image(stamp_ns, CAMERA.frame, np.zeros((6, 8), np.uint16)))
+                self._answer(topics.TRACK_STATUS, lambda _: True)
                 self._wait(
                     "its services", lambda: all(c.service_is_ready() for c in self._orders.values())
                 )
@@ -93,7 +99,7 @@ class SimulatorNode(StackNode[Trial]):
         self._timeout = ANSWER_TIMEOUT
 
     def plan(self, odometry: BodyState, armed: bool) -> Command:
-        stamp_ns = odometry.stamp_ns
+        self._stamp_ns = stamp_ns = odometry.stamp_ns
         self._inbox.clear()
         if armed != self._armed:
             self._armed = armed
@@ -117,8 +123,22 @@ class SimulatorNode(StackNode[Trial]):
         if isinstance(view, Image):
             view = self._answer(topics.DETECTIONS, lambda found: found.stamp_ns == stamp_ns)
         tracks = self._answer(topics.TRACKS, lambda m: time_ns(m.header.stamp) == stamp_ns)
-        path = self._answer(topics.PAD_PATH, lambda _: True) if tracks.detections else None
+        path = None
+        if tracks.detections:
+            statuses = self._answer(topics.TRACK_STATUS, lambda s: s and s[0].stamp_ns == stamp_ns)
+            if statuses[0].values["followed"] == "true":
+                path = self._answer(topics.PAD_PATH, lambda _: True)
         return Perception(view, path)
+
+    def report(self, report: VehicleReport) -> None:
+        self._send(topics.VEHICLE_ODOMETRY, report)
+
+    def set_battery(self, share: float) -> None:
+        self._send(topics.BATTERY, (self._stamp_ns, share))
+
+    def take_the_wheel(self, simulation: "Simulation") -> None:
+        if isinstance(driver := simulation.driver, ManualDriver):
+            self.subscribe(topics.CMD_VEL, lambda twist: driver.command(*twist), 1, expected=False)
 
     def obey(self, order: Order) -> None:
         reply = self._orders[order].call_async(Trigger.Request())
@@ -151,7 +171,7 @@ class SimulatorNode(StackNode[Trial]):
 def _fly(node: SimulatorNode) -> int:
     node.settings.check()
     node.connect()
-    return fly(node.settings, node)
+    return fly(node.settings, node, node.take_the_wheel)
 
 
 def main() -> int:

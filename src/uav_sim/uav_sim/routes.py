@@ -52,8 +52,8 @@ def _erratic(top_speed: float, samples: int, rng: Generator) -> tuple[np.ndarray
     return np.array(speeds[:samples]), np.array(headings[:samples])
 
 
-def recorded_route(path: Path) -> Route:
-    """Drive a `t,x,y` file as recorded, from its first row. After its last, brake to a stop."""
+def recorded_route(path: Path, start: float = 0.0, latest_start: float = 0.0) -> Route:
+    """Drive a `t,x,y` file from `start` after its first row. After its last, brake to a stop."""
     table, lines = read_columns(path, {"t": "s", "x": "m", "y": "m"})
     if len(table) < 2:
         raise InputError(f"{path}: a route needs two rows or more")
@@ -67,6 +67,12 @@ def recorded_route(path: Path) -> Route:
     ):
         if wrong.any():
             raise InputError(f"{path}: line {lines[wrong.argmax() + 1]}: {problem}")
+    if latest_start >= table[-1, 0]:
+        raise InputError(
+            f"{path} lasts {table[-1, 0]:g} s, so it cannot be joined at {latest_start:g}"
+        )
+    table[:, 0] -= start
+    table[:, 1:] -= CubicSpline(table[:, 0], table[:, 1:])(0)
     spline, end = CubicSpline(table[:, 0], table[:, 1:]), table[-1, 0]
     last_velocity = spline(end, 1)
     braking_time = max(np.linalg.norm(last_velocity) / MAX_ACCELERATION, 1e-9)

@@ -21,13 +21,15 @@ _GRASS_MARGIN = 400.0
 _QUAD = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
 
 
-def write_scenery(folder: Path, route_poses: np.ndarray, rng: Generator) -> None:
+def write_scenery(
+    folder: Path, route_poses: np.ndarray, rng: Generator, pad_side: float = PAD_SIDE
+) -> None:
     """Write road, grass and pad, each as a PNG and an OBJ."""
     _write(folder / "road", _road_texture(rng), *_road_strip(route_poses))
     reach = np.abs(route_poses[:, :2]).max() + _GRASS_MARGIN
     grass = np.column_stack([_QUAD * reach, np.full(4, -0.02)])
     _write(folder / "grass", _grass_texture(rng), grass, grass[:, :2] / GRASS_TILE_SIDE)
-    pad = np.column_stack([_QUAD * PAD_SIDE / 2, np.zeros(4)])
+    pad = np.column_stack([_QUAD * pad_side / 2, np.zeros(4)])
     _write(folder / "pad", 0.08 + 0.87 * draw_pad(1024), pad, (_QUAD + 1) / 2)
 
 

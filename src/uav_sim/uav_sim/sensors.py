@@ -5,13 +5,15 @@ import numpy as np
 from numpy.random import Generator
 
 from uav_common.geometry import Pose
-from uav_common.stamped import BodyState
+from uav_common.stamped import BodyState, VehicleReport
 from uav_sim.noise import GaussMarkov
 
 POSITION_DRIFT = 0.02  # Per root second.
 VELOCITY_SIGMA = 0.05
 ATTITUDE_SIGMA = np.radians(0.5)
 ERROR_TIME_CONSTANT = 1.0
+
+REPORT_SIGMA, REPORT_JITTER, REPORT_TIME_CONSTANT = 2.0, 0.2, 60.0
 
 PIXEL_SIGMA = 3.0  # Grey levels.
 DEPTH_RANGE = (0.2, 10.0)
@@ -34,6 +36,17 @@ class OdometryErrors:
         pose = Pose(truth.pose.position + self.drift, self.rotation @ truth.pose.rotation)
         velocity = truth.velocity + self._velocity.step()
         return BodyState(truth.stamp_ns, pose, velocity, truth.body_rates)
+
+
+class ReportErrors:
+    """A plain GNSS receiver on the vehicle."""
+
+    def __init__(self, dt: float, rng: Generator) -> None:
+        self._rng, self._bias = rng, GaussMarkov(REPORT_SIGMA, REPORT_TIME_CONSTANT, dt, rng)
+
+    def step(self, vehicle: BodyState) -> VehicleReport:
+        error = self._bias.step() + self._rng.normal(0, REPORT_JITTER, 3)
+        return VehicleReport(vehicle.stamp_ns, vehicle.pose.position + error)
 
 
 class CameraErrors:

@@ -6,21 +6,26 @@ from pathlib import Path
 import numpy as np
 
 from uav_common.geometry import GRAVITY, Pose
-from uav_common.stamped import BodyState, Detections, Image, to_seconds
+from uav_common.stamped import BodyState, Detections, Image, VehicleReport, to_ns, to_seconds
+from uav_landing.escape import SetpointPlayer
 from uav_landing.planner import Command
 from uav_sim import bodies, gazebo, geometric, timing
 from uav_sim.airframe import Airframe, Wind
 from uav_sim.autopilot import Autopilot
-from uav_sim.judge import STAY_ABOARD_TIME, Judge
+from uav_sim.driver import ManualDriver, RouteDriver
+from uav_sim.flight_world import FlightWorld
+from uav_sim.judge import BRAKING_ALLOWANCE, Judge
 from uav_sim.noise import DelayLine
-from uav_sim.routes import from_rest, generated_route, poses_along
+from uav_sim.routes import Route, from_rest, generated_route, poses_along
 from uav_sim.scenery import write_scenery
-from uav_sim.sensors import CameraErrors, OdometryErrors
+from uav_sim.sensors import CameraErrors, OdometryErrors, ReportErrors
 from uav_sim.timing import START_NS, STEP, STEP_NS, TICK
 from uav_sim.trial import Trial
 from uav_sim.world import write_world
 
 START_HEIGHT, MAX_START_OFFSET = 4.0, 1.5
+HOVER_HEIGHT, PASSING_AFTER, MAX_PASSING_OFFSET = 8.0, 5.0, 2.0
+ROADSIDE = 5.0
 RAMP_ACCELERATION = 2.0
 
 
@@ -36,52 +41,49 @@ class Readings:
     odometry: list[BodyState]
     captures: list[Capture]
     armed: bool
+    reports: list[VehicleReport]
+    battery: float
 
 
 class Simulation:
     def __init__(self, trial: Trial, folder: Path) -> None:
-        scenario = trial.scenario
+        self._scenario = scenario = trial.scenario
         # A stream each, so that one seed gives the same route and wind with either sensor.
-        (
-            route_rng,
-            start_rng,
-            wind_rng,
-            odometry_rng,
-            self._delay_rng,
-            self._camera_rng,
-            scene_rng,
-        ) = (np.random.default_rng([trial.seed, stream]) for stream in range(7))
-        self._flying_start = scenario.start == "air"
+        names = "route", "start", "wind", "odometry", "delay", "camera", "scene", "report"
+        self._rngs = rngs = {n: np.random.default_rng([trial.seed, i]) for i, n in enumerate(names)}
         self._rendered = trial.sensors == "rendered"
-        self.ride_time = 0.0 if self._flying_start else 1 + scenario.speed / RAMP_ACCELERATION
-        duration = (
-            self.ride_time + scenario.follow_time + scenario.time_limit + STAY_ABOARD_TIME + 2
-        )
-        route = trial.recorded_route or generated_route(scenario, duration, route_rng)
-        if not self._flying_start:
+        self.ride_time = 1 + scenario.speed / RAMP_ACCELERATION if scenario.start == "deck" else 0.0
+        duration = self.ride_time + scenario.follow_time + scenario.time_limit + BRAKING_ALLOWANCE
+        route = trial.recorded_route or generated_route(scenario, duration, rngs["route"])
+        if scenario.start == "deck":
             route = from_rest(route, max(self.ride_time - 1, 1))
         poses = poses_along(route, np.arange(0, duration, STEP))
-        self.road = poses[:: timing.STEPS_PER_TICK, :2]
-        self._vehicle_rates = np.diff(poses, axis=0) / STEP
+        self.road, heading = poses[:: timing.STEPS_PER_TICK, :2], poses[0, 2]
+        self.driver = ManualDriver(heading) if scenario.route == "manual" else RouteDriver(poses)
 
         folder.mkdir(parents=True)
-        scenery = self._rendered or trial.gui
+        scenery, bodywork = self._rendered or trial.gui, bodies.BODYWORK[scenario.vehicle]
         if scenery:
-            write_scenery(folder, poses, scene_rng)
-        start = self._start_pose(poses[0, 2], start_rng)
-        world = write_world(folder, start, poses[0, 2], self._rendered, scenery)
+            write_scenery(folder, poses, rngs["scene"], scenario.pad_side)
+        parts = {"aircraft": self._start_pose(route, heading), "bodywork": bodywork}
+        world = write_world(
+            folder, "flight", heading=heading, cameras=self._rendered, scenery=scenery, **parts
+        )
 
-        self.judge = Judge(scenario.time_limit)
-        self.odometry_errors = OdometryErrors(TICK, odometry_rng)
-        self._camera_errors = CameraErrors(self._camera_rng)
-        self._wind = Wind(scenario.wind_speed, scenario.gust_speed, STEP, wind_rng)
-        self._airframe = Airframe(self._flying_start, STEP)
+        self.judge = Judge(scenario.time_limit, list(bodywork.values()), trial.safe_site)
+        self.odometry_errors = OdometryErrors(TICK, rngs["odometry"])
+        self.link = SetpointPlayer()  # The stack's own, at the autopilot's end of the wire.
+        self._camera_errors = CameraErrors(rngs["camera"])
+        self._report_errors = ReportErrors(to_seconds(timing.REPORT_NS), rngs["report"])
+        self._wind = Wind(scenario.wind_speed, scenario.gust_speed, STEP, rngs["wind"])
+        self._airframe = Airframe(scenario.starts_flying, STEP)
         self._odometry: DelayLine[BodyState] = DelayLine()
         self._captures: DelayLine[Capture] = DelayLine()
+        self._reports: DelayLine[VehicleReport] = DelayLine()
         self._commands: DelayLine[Command] = DelayLine()
-        self.world = gazebo.Gazebo(world, self._rendered, self._before_step)
+        self.world = FlightWorld(world, self._rendered, self._before_step)
         self.world.step(START_NS // STEP_NS)
-        self._autopilot = Autopilot(self.world.aircraft, armed=self._flying_start)
+        self._autopilot = Autopilot(self.world.aircraft, armed=scenario.starts_flying)
 
     @property
     def time(self) -> float:
@@ -93,38 +95,60 @@ class Simulation:
     def tick(self) -> Readings:
         """Advance by one tick, and return what has reached the stack by then."""
         self.world.step(timing.STEPS_PER_TICK)
-        now_ns = self.world.stamp_ns
+        now_ns, scenario = self.world.stamp_ns, self._scenario
         for command in self._commands.take(now_ns):
-            if command.setpoint:
-                self._autopilot.receive(command.setpoint)
+            self.link.newest = command.setpoint
             if command.arm_request is not None:
                 self._autopilot.armed = command.arm_request
+        if setpoint := self.link.at(now_ns):
+            self._autopilot.receive(setpoint)
         estimate = self.odometry_errors.step(self.world.aircraft)
         self._autopilot.control_position(estimate, TICK)
         self._odometry.put(now_ns + timing.ODOMETRY_DELAY_NS, estimate)
         if now_ns % timing.FRAME_NS == 0:
-            delay_ns = int(self._delay_rng.integers(*timing.CAMERA_DELAY_NS))
+            delay_ns = int(self._rngs["delay"].integers(*timing.CAMERA_DELAY_NS))
+            delay_ns += to_ns(scenario.camera_delay)
             self._captures.put(now_ns + delay_ns, self._capture(now_ns))
+        if scenario.vehicle_reports and now_ns % timing.REPORT_NS == 0:
+            report = self._report_errors.step(self.world.vehicle)
+            self._reports.put(now_ns + timing.REPORT_DELAY_NS, report)
         return Readings(
-            self._odometry.take(now_ns), self._captures.take(now_ns), self._autopilot.armed
+            self._odometry.take(now_ns),
+            self._captures.take(now_ns),
+            self._autopilot.armed,
+            self._reports.take(now_ns),
+            battery=max(0.0, 1 - self.time / (scenario.battery_life or np.inf)),
         )
 
-    def _start_pose(self, heading: float, rng: np.random.Generator) -> Pose:
+    def _start_pose(self, route: Route, heading: float) -> Pose:
+        scenario, rng = self._scenario, self._rngs["start"]
         parked = bodies.DECK_HEIGHT + bodies.LEG_HEIGHT
-        if not self._flying_start:
+        if scenario.start == "deck":
             return Pose.from_rpy(0, 0, parked, 0, 0, heading)
-        offset = MAX_START_OFFSET * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
-        return Pose.from_rpy(offset.real, offset.imag, parked + START_HEIGHT, 0, 0, heading)
+        if scenario.start == "air":
+            offset = MAX_START_OFFSET * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
+            return Pose.from_rpy(offset.real, offset.imag, parked + START_HEIGHT, 0, 0, heading)
+        # Beside the place that the vehicle will pass, facing any way.
+        x, y, passing = poses_along(route, PASSING_AFTER + np.array([0, STEP]))[0]
+        hovers = scenario.start == "hover"
+        aside = (
+            rng.uniform(0, MAX_PASSING_OFFSET) + scenario.start_distance + ROADSIDE * (not hovers)
+        )
+        place = complex(x, y) + rng.choice([-1j, 1j]) * aside * np.exp(1j * passing)
+        height = HOVER_HEIGHT if hovers else bodies.LEG_HEIGHT
+        return Pose.from_rpy(place.real, place.imag, height, 0, 0, rng.uniform(0, 2 * np.pi))
 
     def _before_step(self) -> None:
         world = self.world
         index = (world.stamp_ns - START_NS) // STEP_NS
         if index < 0:
-            world.push(np.array([0, 0, bodies.MASS * GRAVITY * self._flying_start]), np.zeros(3))
+            world.push(
+                np.array([0, 0, bodies.MASS * GRAVITY * self._scenario.starts_flying]), np.zeros(3)
+            )
             return
-        world.drive(self._vehicle_rates[min(index, len(self._vehicle_rates) - 1)])
-        if index == 0 and self._flying_start:
-            world.launch(np.append(self._vehicle_rates[0, :2], 0))
+        world.drive(rates := self.driver.rates())
+        if index == 0 and self._scenario.start == "air":
+            world.launch(np.append(rates[:2], 0))
         truth = world.aircraft
         self.judge.watch(truth, world.vehicle, self._autopilot.armed)
         believed_rotation = self.odometry_errors.rotation @ truth.pose.rotation
@@ -141,6 +165,7 @@ class Simulation:
                 outside = world.image(gazebo.CHASE)
         else:
             pose = world.vehicle.pose.inverse() @ world.aircraft.pose @ bodies.BODY_FROM_CAMERA
-            view = Detections(now_ns, frame, geometric.pad_boxes(pose, self._camera_rng), ("pad",))
+            boxes = geometric.pad_boxes(pose, self._scenario, self._rngs["camera"])
+            view = Detections(now_ns, frame, boxes, ("pad",))
             depth = geometric.depth_image(pose)
         return Capture(view, Image(now_ns, frame, self._camera_errors.depth(depth)), outside)

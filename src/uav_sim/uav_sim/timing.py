@@ -11,6 +11,7 @@ VIEW_NS = 2 * FRAME_NS  # The report's animation.
 
 ODOMETRY_DELAY_NS = TICK_NS
 SETPOINT_DELAY_NS = TICK_NS
+REPORT_NS, REPORT_DELAY_NS = to_ns(0.2), to_ns(0.5)  # The vehicle's own position.
 CAMERA_DELAY_NS = (to_ns(0.04), to_ns(0.08))
 
 START_NS = to_ns(0.4)  # Until then everything is held still while the renderer starts.

@@ -1,8 +1,11 @@
 """One flight's options, as the command line and the launch file both give them."""
 
+import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+
+import numpy as np
 
 from uav_common.errors import InputError
 from uav_common.settings import Settings, setting
@@ -11,6 +14,7 @@ from uav_sim.scenario import MAX_VEHICLE_SPEED, Scenario, load_scenario
 
 SENSORS = ("rendered", "geometric")
 SCENARIO_SPEED = -1.0
+_ROUTE_START_STREAM = 100
 
 
 @dataclass(frozen=True)
@@ -22,7 +26,11 @@ class Trial(Settings):
         SCENARIO_SPEED, "m/s", "Replaces the scenario's speed", (SCENARIO_SPEED, MAX_VEHICLE_SPEED)
     )
     route: str = setting("", "", "A CSV of t, x and y that replaces the scenario's route")
+    route_start: tuple[float, ...] = setting(
+        (0.0, 0.0), "s", "The route is joined between these times after its first row", (0, 1e6)
+    )
     sensors: str = setting("rendered", "", "Cameras and the detector, or geometry", choices=SENSORS)
+    safe_site: tuple[float, ...] = setting((), "m", "The planner's, where it may touch the ground")
     gui: bool = setting(False, "", "Open Gazebo's window")
     real_time: bool = setting(False, "", "Never run faster than the wall clock")
 
@@ -33,11 +41,33 @@ class Trial(Settings):
 
     @cached_property
     def recorded_route(self) -> Route | None:
-        return recorded_route(Path(self.route)) if self.route else None
+        if not self.route:
+            return None
+        share = np.random.default_rng([self.seed, _ROUTE_START_STREAM]).random()
+        start = float(np.interp(share, (0, 1), self.route_start))
+        return recorded_route(Path(self.route), start, max(self.route_start))
+
+    @property
+    def vehicle_speed(self) -> float | None:
+        return None if self.route else self.scenario.speed
+
+    def route_digest(self) -> str:
+        return hashlib.sha256(Path(self.route).read_bytes()).hexdigest() if self.route else ""
+
+    def arguments(self) -> list[str]:
+        """What `uav-sim fly` needs to fly this again."""
+        words = [self.name, "--seed", str(self.seed), "--sensors", self.sensors]
+        if not self.route:
+            return [*words, "--speed", str(self.scenario.speed)]
+        return [*words, "--route", self.route, "--route-start", *map(str, self.route_start)]
 
     def check(self) -> None:
         """Read its files now, so that a mistake in one is reported before anything starts."""
         if self.scenario and self.recorded_route and self.speed != SCENARIO_SPEED:
             raise InputError("a route is driven as recorded, so leave out the speed")
+        if any(self.route_start) and not self.route:
+            raise InputError("a start on the route needs a recorded route")
+        if self.route and self.scenario.route == "manual":
+            raise InputError("this scenario's vehicle is driven by hand, so leave out the route")
         if not self.out:
             raise InputError("out must name a folder for the results")

@@ -11,11 +11,11 @@ from uav_sim import bodies
 from uav_sim.timing import FRAME_NS, STEP, VIEW_NS
 
 # Gazebo's cameras look along x with z up; optical frames look along z with y down.
-_OPTICAL_FROM_GAZEBO = Pose(np.zeros(3), np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]]))
+OPTICAL_FROM_GAZEBO = Pose(np.zeros(3), np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]]))
 
 
-def write_world(folder: Path, aircraft: Pose, heading: float, cameras: bool, scenery: bool) -> Path:
-    """Write the world with the vehicle at the origin. `scenery` needs `write_scenery`'s files."""
+def write_world(folder: Path, name: str, **values: object) -> Path:
+    """Write a world with the vehicle at the origin. `scenery` needs `write_scenery`'s files."""
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(shared_folder("uav_sim", "worlds")),
         undefined=jinja2.StrictUndefined,
@@ -30,17 +30,14 @@ def write_world(folder: Path, aircraft: Pose, heading: float, cameras: bool, sce
     ]
     path = folder / "world.sdf"
     path.write_text(
-        templates.get_template("flight.sdf.jinja").render(
+        templates.get_template(f"{name}.sdf.jinja").render(
             bodies=bodies,
             gravity=GRAVITY,
             step=STEP,
-            aircraft=aircraft,
-            heading=heading,
-            camera_mount=bodies.BODY_FROM_CAMERA @ _OPTICAL_FROM_GAZEBO,
+            camera_mount=bodies.BODY_FROM_CAMERA @ OPTICAL_FROM_GAZEBO,
             camera_rate=1e9 / FRAME_NS,
             view_rate=1e9 / VIEW_NS,
-            cameras=cameras,
-            scenery=scenery,
+            **values,
         )
     )
     return path

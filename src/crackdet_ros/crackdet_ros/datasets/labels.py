@@ -31,7 +31,8 @@ def read_yolo_obb(path: Path, image_shape: tuple[int, ...], classes: int = MAX_C
         class_id, *corners = _numbers(cells[:9])
         if class_id not in range(classes):
             raise InputError(f"class {cells[0]} is not one of 0 to {classes - 1}")
-        if np.abs(np.subtract(corners, 0.5)).max() > 2:
+        # A pad that fills the view has its corners far outside, but its centre is still near.
+        if np.abs(np.reshape(corners, (4, 2)).mean(axis=0) - 0.5).max() > 2:
             raise InputError("corners must be fractions of the image, not pixels")
         pixels = np.reshape(corners, (4, 2)) * (image_shape[1], image_shape[0]) - 0.5
         return _row(pixels, int(class_id))

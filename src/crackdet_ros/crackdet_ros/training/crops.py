@@ -15,7 +15,6 @@ from crackdet_ros.model_info import is_linear
 from crackdet_ros.sources import read_image
 from crackdet_ros.synthetic.cracks import CrackPath, add_crack, grow_crack
 from crackdet_ros.synthetic.look_alikes import add_look_alikes
-from crackdet_ros.synthetic.pad_views import pad_view
 from crackdet_ros.synthetic.surfaces import log_uniform, pavement, photograph
 from crackdet_ros.training.recipes import Recipe
 from uav_common.boxes import Boxes
@@ -51,11 +50,13 @@ def _read_grey(path: Path) -> np.ndarray:
 class Crops:
     """Reads every label at the start, so that a bad one stops the run before it has cost time."""
 
+    pad_pictures: tuple[str, ...] = ()
+
     def __init__(self, recipe: Recipe, datasets: list[Dataset]) -> None:
         self._recipe = recipe
-        if not datasets and recipe.generate != "pads":
+        if not datasets:
             raise InputError("this recipe needs --data")
-        names = {"cracks": ["crack"], "pads": ["pad"]}.get(recipe.generate, [])
+        names = ["crack"] if recipe.generate == "cracks" else []
         self._photos: list[_Photo] = []
         for dataset in datasets:
             for example in tqdm(dataset.examples, "reading labels", disable=None):
@@ -69,9 +70,7 @@ class Crops:
 
     def __call__(self, rng: Generator) -> Crop:
         recipe, side_px = self._recipe, self._recipe.crop_px
-        photo = self._photos[rng.integers(len(self._photos))] if self._photos else None
-        if photo is None or recipe.generate == "pads":
-            return *pad_view(rng, side_px, photo.pixels() if photo else None), 1.0
+        photo = self._photos[rng.integers(len(self._photos))]
         if recipe.generate == "cracks" and rng.random() > REAL_SHARE:
             image = pavement(
                 rng, (side_px, side_px), rng.uniform(0.3, 0.9), log_uniform(rng, 0.005, 0.16)
@@ -96,9 +95,7 @@ class Crops:
     def _load(self, dataset: Dataset, example: Example, names: list[str]) -> _Photo:
         shape = read_image(example.image, cv2.IMREAD_GRAYSCALE).shape
         paths, boxes = [], Boxes.from_rows([])
-        if self._recipe.generate == "pads":
-            pass  # The photos are only backgrounds.
-        elif example.has_mask and names[:1] in ([], ["crack"]) and not dataset.classes_are_given:
+        if example.has_mask and names[:1] in ([], ["crack"]) and not dataset.classes_are_given:
             names[:1], paths = ["crack"], trace_mask(example.mask(shape))
         else:
             boxes = dataset.renumbered(dataset.boxes(example, shape), names)
@@ -108,29 +105,40 @@ class Crops:
         return _Photo(example, shape[0] * shape[1], paths, boxes, places)
 
     def _cut(self, rng: Generator, photo: _Photo) -> tuple[np.ndarray, Boxes]:
-        recipe, pixels, side_px = self._recipe, photo.pixels(), self._recipe.crop_px
-        size = np.array(pixels.shape[::-1])
-        scale: float = min(1, (recipe.max_side_px or np.inf) / int(size.max()))
+        recipe, pixels = self._recipe, photo.pixels()
+        scale: float = min(1, (recipe.max_side_px or np.inf) / max(pixels.shape))
         turn = 180.0 * int(rng.integers(2))
         if not recipe.flips_only:
             scale, turn = scale * log_uniform(rng, 0.55, 1.4), rng.uniform(0, 360)
-        centre = rng.uniform(0, size)
-        if len(photo.places_px) and rng.random() < 0.8:
-            centre = rng.choice(photo.places_px) + rng.normal(0, side_px / 4 / scale, 2)
-        reach = np.minimum(side_px / 2 / scale, size / 2)
-        centre = np.rint(np.clip(centre, reach, size - reach))
-        warp: np.ndarray = cv2.getRotationMatrix2D(centre.tolist(), turn, scale)
-        warp[:, 2] += side_px / 2 - centre
-        if rng.random() < 0.5:
-            warp[0] = np.array([0, 0, side_px - 1]) - warp[0]
-        grey = cv2.warpAffine(
-            pixels, warp, (side_px, side_px), borderValue=(pixels[::8, ::8].mean(),)
-        )
+        grey, warp = random_warp(rng, pixels, photo.places_px, recipe.crop_px, scale, turn)
         paths = [
             CrackPath(p.points_px @ warp[:, :2].T + warp[:, 2], p.width_px * scale)
             for p in photo.paths
         ]
         return grey, Boxes.joined([sliding_boxes(paths), photo.boxes.transformed(warp)])
+
+
+def random_warp(
+    rng: Generator,
+    pixels: np.ndarray,
+    places_px: np.ndarray,
+    side_px: int,
+    scale: float,
+    turn_degrees: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a square, mostly near one of the places and perhaps mirrored, and its 2x3 matrix."""
+    size = np.array(pixels.shape[::-1])
+    centre = rng.uniform(0, size)
+    if len(places_px) and rng.random() < 0.8:
+        centre = rng.choice(places_px) + rng.normal(0, side_px / 4 / scale, 2)
+    reach = np.minimum(side_px / 2 / scale, size / 2)
+    centre = np.rint(np.clip(centre, reach, size - reach))
+    warp: np.ndarray = cv2.getRotationMatrix2D(centre.tolist(), turn_degrees, scale)
+    warp[:, 2] += side_px / 2 - centre
+    if rng.random() < 0.5:
+        warp[0] = np.array([0, 0, side_px - 1]) - warp[0]
+    grey = cv2.warpAffine(pixels, warp, (side_px, side_px), borderValue=(pixels[::8, ::8].mean(),))
+    return grey, warp
 
 
 def _maybe_sharpened(rng: Generator, image: np.ndarray) -> np.ndarray:

@@ -26,6 +26,7 @@ def export(network: CrackDet, path: Path, threshold: float | None = None) -> Non
     with warnings.catch_warnings():
         # The newer exporter starts at opset 18.
         warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.filterwarnings("ignore", "Constant folding")
         torch.onnx.export(
             network.export(),
             (image,),

@@ -15,6 +15,7 @@ from uav_common.boxes import Boxes
 
 _MIN_HEAT_SIGMA_CELLS = 0.75
 _HEAT_SIGMA_PER_WIDTH = 0.025  # A pad that fills the view has no centre as sharp as one cell.
+_HEAT_SIGMA_PER_EXCESS = 0.07  # Nor has a tall pillar, along the length that exceeds its width.
 _REGRESSED_ABOVE_HEAT = 0.2
 # Eq. 3 has no lower bound, so other branches' sigmas are raised only this far. Raised to the end
 # of the sigmoid they all stick there in the first steps, and voting then picks at random.
@@ -36,25 +37,46 @@ class Targets(NamedTuple):
 def encode(boxes: Boxes, side_px: int, info: ModelInfo, background_weight: float = 1) -> Targets:
     stride, side = info.stride, side_px // info.stride
     cells_px = head.cell_centres_px(np.mgrid[:side, :side][::-1].reshape(2, -1).T, stride)
+    # A pad whose centre is out of view is announced from the nearest point of the edge.
+    peaks_px = boxes.centres_px.clip(0, side_px - 1) if info.pad_pictures else boxes.centres_px
     # One far away stands in where there is none, and leaves those cells as background.
     boxes = Boxes.joined([boxes, Boxes.from_rows([[-1e4, -1e4, 1, 1, 0, 1, 0]])])
+    peaks_px = np.vstack([peaks_px, boxes.centres_px[-1]])
     sharpest = _MIN_HEAT_SIGMA_CELLS * stride
-    box_sigmas = np.maximum(sharpest, _HEAT_SIGMA_PER_WIDTH * boxes.sizes_px.min(axis=1))
-    tree = cKDTree(boxes.centres_px, balanced_tree=False)
-    distances, indices = tree.query(cells_px, distance_upper_bound=4 * box_sigmas.max())
+    spreads = _HEAT_SIGMA_PER_WIDTH * boxes.sizes_px.min(axis=1, keepdims=True)
+    spreads = spreads + _HEAT_SIGMA_PER_EXCESS * (boxes.sizes_px - boxes.sizes_px[:, ::-1]).clip(0)
+    box_sigmas = np.maximum(sharpest, spreads)
+    tree = cKDTree(peaks_px, balanced_tree=False)
+    indices = tree.query(cells_px, distance_upper_bound=4 * box_sigmas.max())[1]
     nearest = np.minimum(indices, len(boxes) - 1)
-    heat = np.exp(-0.5 * (distances / box_sigmas[nearest]) ** 2)
+    offsets = (
+        (cells_px - peaks_px[nearest]) @ np.array([1, 1j]) / np.exp(1j * boxes.angles)[nearest]
+    )
+    distances = np.column_stack([offsets.real, offsets.imag]) / box_sigmas[nearest]
+    heat = np.exp(-0.5 * (distances**2).sum(axis=1))
     # A broad peak covers many cells, and must not outweigh a distant pad's few.
-    weights = np.where(heat > 0.02, (sharpest / box_sigmas[nearest]) ** 1.5, background_weight)
+    shares = (sharpest**2 / box_sigmas.prod(axis=1)) ** 0.75
+    weights = np.where(heat > 0.02, shares[nearest], background_weight)
     columns = (
         np.eye(len(info.classes))[boxes.class_ids[nearest]] * heat[:, None],
         weights[:, None],
         (boxes.centres_px[nearest] - cells_px) / stride,
         branch_of(boxes.angles, info.ranges)[nearest],
-        to_branch_angles(boxes.angles[:, None], np.arange(info.ranges), info.ranges)[nearest],
+        _branch_angles(boxes, info.ranges)[nearest],
         np.log(boxes.sizes_px * size_factor(boxes.angles) / stride)[nearest],
     )
     return Targets(*(torch.from_numpy(column.astype(np.float32)) for column in columns))
+
+
+def _branch_angles(boxes: Boxes, ranges: int) -> np.ndarray:
+    """A square is the same after a quarter turn, so each branch learns the turn nearer to it."""
+    own, turned = (
+        to_branch_angles(boxes.angles[:, None] + turn, np.arange(ranges), ranges)
+        for turn in (0, np.pi / 2)
+    )
+    is_square = np.isclose(*boxes.sizes_px.T, rtol=0.01)[:, None]
+    middle = np.pi / ranges / 2
+    return np.where(is_square & (abs(turned - middle) < abs(own - middle)), turned, own)
 
 
 def mar_loss(errors: torch.Tensor, sigmas: torch.Tensor, own: torch.Tensor) -> torch.Tensor:

@@ -15,6 +15,7 @@ from crackdet_ros.head import heat_channels
 from crackdet_ros.model_info import ModelInfo
 from crackdet_ros.training.layers import Layer
 from crackdet_ros.training.recipes import Recipe
+from crackdet_ros.training.resnext import LogResNeXt
 
 # Channels at strides 2, 4, 8 and so on, and the stride of the output.
 SMALL_BACKBONES = {"onboard": ((16, 24, 40, 64, 64), 4), "pad": ((8, 16, 32, 48, 64, 64), 8)}
@@ -86,17 +87,23 @@ class ReEDR50(nn.Module):
         return self.layers(image)
 
 
+def _backbone(recipe: Recipe) -> SmallReEDNet | ReEDR50 | LogResNeXt:
+    if recipe.backbone in SMALL_BACKBONES:
+        return SmallReEDNet(*SMALL_BACKBONES[recipe.backbone], recipe.rotations)
+    if recipe.backbone == "r50":
+        return ReEDR50(recipe.rotations)
+    return LogResNeXt(laplacian=recipe.backbone == "log")
+
+
 class CrackDet(nn.Module):
     """A backbone and one head, whose channels `crackdet_ros.head` describes."""
 
-    def __init__(self, recipe: Recipe, classes: tuple[str, ...]) -> None:
+    def __init__(
+        self, recipe: Recipe, classes: tuple[str, ...], pad_pictures: tuple[str, ...] = ()
+    ) -> None:
         super().__init__()
         self.recipe = recipe
-        self.backbone = backbone = (
-            ReEDR50(recipe.rotations)
-            if recipe.backbone == "r50"
-            else SmallReEDNet(*SMALL_BACKBONES[recipe.backbone], recipe.rotations)
-        )
+        self.backbone = backbone = _backbone(recipe)
         self.info = ModelInfo(
             classes,
             recipe.threshold,
@@ -104,6 +111,7 @@ class CrackDet(nn.Module):
             backbone.size_multiple_px,
             recipe.max_side_px,
             recipe.ranges,
+            pad_pictures,
         )
         heat = heat_channels(recipe.ranges)
         last = nn.Conv2d(backbone.head_width, heat.start + len(classes), 1)

@@ -8,11 +8,14 @@ from uav_common.settings import Settings, setting
 
 @dataclass(frozen=True)
 class Recipe(Settings):
-    start_from: str = setting("", "", "`cracks`, or a weights.pt whose network is then used")
+    start_from: str = setting("", "", "`cracks`, `targets` or a weights.pt, whose network is used")
     backbone: str = setting(
-        "onboard", "", "`onboard`, `pad` or `r50` (ReED-R-50)", choices=("onboard", "pad", "r50")
+        "onboard",
+        "",
+        "ReEDNet as `onboard`, `pad` (coarser) or `r50`; ResNeXt as `log` or `resnext` (no LoG)",
+        choices=("onboard", "pad", "r50", "log", "resnext"),
     )
-    rotations: int = setting(4, "", "1 for plain convolutions, 4 or 8 for equivariant", (1, 8))
+    rotations: int = setting(4, "", "ReEDNet: 1 for plain, 4 or 8 for equivariant", (1, 8))
     ranges: int = setting(4, "", "Angle branches", (1, 5))
     angle_loss: str = setting(
         "overlap", "", "`overlap`, or the paper's `mar` or `kl`", choices=("overlap", "mar", "kl")
@@ -23,12 +26,16 @@ class Recipe(Settings):
         "Images to add: `nothing`, `cracks`, `pads`",
         choices=("nothing", "cracks", "pads"),
     )
+    pad: str = setting("", "", "A picture of your own pad, to generate instead of the default")
     flips_only: bool = setting(False, "", "Leave out rotation, scale and exposure changes")
     crop_px: int = setting(160, "px", "Side of a training crop", (32, 2048))
     batch: int = setting(12, "", "Crops in a step, over all processes", (1, 4096))
     steps: int = setting(2000, "", "Length of the run", (1, 10**8))
     epochs: int = setting(0, "", "If not 0, sets `steps` to this many crops per image", (0, 10**5))
-    learning_rate: float = setting(5e-3, "", "Adam's, at its highest", (1e-8, 1))
+    optimiser: str = setting(
+        "adam", "", "`adam`, or `muon` for plain filters", choices=("adam", "muon")
+    )
+    learning_rate: float = setting(5e-3, "", "At its highest", (1e-8, 1))
     weight_decay: float = setting(0.02, "", "Decoupled, as in AdamW", (0, 1))
     schedule: str = setting(
         "ramp",
@@ -44,6 +51,8 @@ class Recipe(Settings):
         super().__post_init__()
         if self.rotations not in (1, 4, 8):
             raise InputError(f"rotations must be 1, 4 or 8, not {self.rotations}")
+        if self.pad and self.generate != "pads":
+            raise InputError("a picture of a pad needs --recipe pad")
 
     def rate_at(self, step: int) -> float:
         if self.schedule == "thirds":
@@ -53,12 +62,21 @@ class Recipe(Settings):
 
 
 _SCRATCH = Recipe()
+_TARGETS = Recipe(
+    generate="pads",
+    backbone="log",
+    crop_px=192,
+    max_side_px=320,
+    steps=14000,
+    threshold=0.3,
+    optimiser="muon",
+    weight_decay=0.05,
+)
 RECIPES = {
     "finetune": replace(_SCRATCH, start_from="cracks", learning_rate=2e-3),
     "cracks": replace(_SCRATCH, generate="cracks", steps=19000, threshold=0.55),
-    "targets": replace(
-        _SCRATCH, generate="pads", backbone="pad", crop_px=192, max_side_px=320, steps=14000
-    ),
+    "targets": _TARGETS,
+    "pad": replace(_TARGETS, start_from="targets", learning_rate=2e-3, steps=2000),
     "paper": Recipe(
         backbone="r50",
         rotations=8,

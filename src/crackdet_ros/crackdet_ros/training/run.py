@@ -8,6 +8,7 @@ from crackdet_ros.training.crops import Crops
 from crackdet_ros.training.export import export
 from crackdet_ros.training.hardware import hardware
 from crackdet_ros.training.recipes import Recipe
+from crackdet_ros.training.target_crops import TargetCrops
 from crackdet_ros.training.trainer import train
 from uav_common.errors import claim_output_folder
 
@@ -17,7 +18,8 @@ def run_training(
 ) -> None:
     """Leave weights.pt, to fine-tune from, and model.onnx, to detect with, in `out`."""
     with hardware(device, precision) as machine:
-        crops = Crops(recipe, [open_dataset(source, "train") for source in data])
+        kind = TargetCrops if recipe.generate == "pads" else Crops
+        crops = kind(recipe, [open_dataset(source, "train") for source in data])
         if not any(out.glob("checkpoint.*")):
             claim_output_folder(out)
         network = train(recipe, crops, out, machine, workers)

@@ -14,6 +14,7 @@ from uav_common.stamped import (
     PredictedPath,
     Setpoint,
     Track,
+    VehicleReport,
     to_ns,
     to_seconds,
 )
@@ -22,6 +23,7 @@ from uav_common.wire import Message, header, time_fields, time_ns
 PAD_FRAME = "pad"
 Fields = dict[str, Any]
 Link = tuple[str, str, Pose]  # Parent frame, child frame, parent_from_child.
+_SIGMA = "/sigma"
 _UNKNOWN_VARIANCE = 1e6
 NO_ROTATION = {"w": 1.0}
 
@@ -34,7 +36,7 @@ def vector_of(message: Message) -> np.ndarray:
     return np.array([message.x, message.y, message.z])
 
 
-def _quaternion(rotation: np.ndarray) -> Fields:
+def quaternion_fields(rotation: np.ndarray) -> Fields:
     return dict(zip("xyzw", quaternion_of(rotation).tolist(), strict=True))
 
 
@@ -46,7 +48,10 @@ def _pose_of(position: Message, orientation: Message) -> Pose:
 
 
 def encode_odometry(state: BodyState) -> Fields:
-    pose = {"position": xyz(state.pose.position), "orientation": _quaternion(state.pose.rotation)}
+    pose = {
+        "position": xyz(state.pose.position),
+        "orientation": quaternion_fields(state.pose.rotation),
+    }
     # nav_msgs gives the twist in the child frame.
     twist = {"linear": xyz(state.velocity @ state.pose.rotation), "angular": xyz(state.body_rates)}
     return {
@@ -69,6 +74,35 @@ def decode_odometry(message: Message) -> BodyState:
     )
 
 
+def _require_odom(message: Message) -> None:
+    if message.header.frame_id not in (ODOM_FRAME, ""):
+        raise InputError(f"its frame is {message.header.frame_id}; give it in {ODOM_FRAME}")
+
+
+def encode_report(report: VehicleReport) -> Fields:
+    pose = {"position": xyz(report.position), "orientation": NO_ROTATION}
+    return {"header": header(report.stamp_ns, ODOM_FRAME), "pose": {"pose": pose}}
+
+
+def decode_report(message: Message) -> VehicleReport:
+    _require_odom(message)
+    return VehicleReport(time_ns(message.header.stamp), vector_of(message.pose.pose.position))
+
+
+def decode_fix(message: Message) -> tuple[int, float, float]:
+    """Return the stamp, latitude and longitude."""
+    if message.status.status < 0 or not (
+        abs(message.latitude) <= 90 and abs(message.longitude) <= 180
+    ):
+        raise InputError("the receiver has no fix")
+    return time_ns(message.header.stamp), message.latitude, message.longitude
+
+
+def decode_polygon(message: Message) -> np.ndarray:
+    _require_odom(message)
+    return np.array([(point.x, point.y) for point in message.polygon.points])
+
+
 def _without_rotation(linear_covariance: np.ndarray) -> np.ndarray:
     covariance = np.eye(6) * _UNKNOWN_VARIANCE
     covariance[:3, :3] = linear_covariance
@@ -83,7 +117,7 @@ def pose_with_covariance(track: Track) -> Fields:
 
 
 def encode_pad_state(stamped: tuple[int, Track]) -> Fields:
-    """The pad's frame keeps odom's axes, because its heading is not estimated."""
+    """The pad's frame keeps odom's axes, since a standing pad does not show its front."""
     stamp_ns, track = stamped
     return {
         "header": header(stamp_ns, ODOM_FRAME),
@@ -98,7 +132,7 @@ def encode_pad_state(stamped: tuple[int, Track]) -> Fields:
 
 def encode_transform(stamped: tuple[int, Link]) -> Fields:
     stamp_ns, (parent, child, pose) = stamped
-    transform = {"translation": xyz(pose.position), "rotation": _quaternion(pose.rotation)}
+    transform = {"translation": xyz(pose.position), "rotation": quaternion_fields(pose.rotation)}
     entry = {"header": header(stamp_ns, parent), "child_frame_id": child, "transform": transform}
     return {"transforms": [entry]}
 
@@ -114,22 +148,43 @@ def decode_transforms(message: Message) -> list[Link]:
     ]
 
 
-def _trajectory(path: PredictedPath, frame: str, rotation: Fields) -> Fields:
-    rows = zip(path.times, path.positions, path.velocities, path.accelerations, strict=True)
+def _trajectory(paths: dict[str, PredictedPath], rotation: Fields = NO_ROTATION) -> Fields:
+    """One joint for each path. They share their stamp and times."""
+    first = next(iter(paths.values()))
     points = [
         {
-            "transforms": [{"translation": xyz(position), "rotation": rotation}],
-            "velocities": [{"linear": xyz(velocity)}],
-            "accelerations": [{"linear": xyz(acceleration)}],
+            "transforms": [
+                {"translation": xyz(path.positions[row]), "rotation": rotation}
+                for path in paths.values()
+            ],
+            "velocities": [{"linear": xyz(path.velocities[row])} for path in paths.values()],
+            "accelerations": [{"linear": xyz(path.accelerations[row])} for path in paths.values()],
             "time_from_start": time_fields(to_ns(time)),
         }
-        for time, position, velocity, acceleration in rows
+        for row, time in enumerate(first.times)
     ]
-    return {"header": header(path.stamp_ns, ODOM_FRAME), "joint_names": [frame], "points": points}
+    return {
+        "header": header(first.stamp_ns, ODOM_FRAME),
+        "joint_names": list(paths),
+        "points": points,
+    }
+
+
+def encode_paths(paths: dict[str, PredictedPath]) -> Fields:
+    """No standard trajectory has a covariance, so a joint `<name>/sigma` carries each axis's."""
+    joints = {}
+    for name, path in paths.items():
+        joints[name] = path
+        if path.covariances is not None:
+            sigmas = np.sqrt(path.covariances.diagonal(0, 1, 2))
+            joints[name + _SIGMA] = PredictedPath(
+                path.stamp_ns, path.times, sigmas, *[0 * sigmas] * 2
+            )
+    return _trajectory(joints)
 
 
 def encode_path(path: PredictedPath) -> Fields:
-    return _trajectory(path, PAD_FRAME, NO_ROTATION)
+    return encode_paths({PAD_FRAME: path})
 
 
 def decode_path(message: Message) -> PredictedPath:
@@ -142,6 +197,9 @@ def decode_path(message: Message) -> PredictedPath:
         np.array([vector_of(point.velocities[0].linear) for point in points]),
         np.array([vector_of(point.accelerations[0].linear) for point in points]),
     ]
+    if "".join(message.joint_names[1:2]).endswith(_SIGMA):
+        sigmas = np.array([vector_of(point.transforms[1].translation) for point in points])
+        columns.append(sigmas[..., None] ** 2 * np.eye(3))
     if not all(np.isfinite(column).all() for column in columns):
         raise InputError("a trajectory holds NaN or infinity")
     return PredictedPath(time_ns(message.header.stamp), *columns)
@@ -149,14 +207,14 @@ def decode_path(message: Message) -> PredictedPath:
 
 def encode_setpoint(setpoint: Setpoint) -> Fields:
     vectors = (setpoint.position, setpoint.velocity, setpoint.acceleration)
-    path = PredictedPath(setpoint.stamp_ns, np.zeros(1), *(vector[None] for vector in vectors))
-    return _trajectory(path, BODY_FRAME, _quaternion(yaw_rotation(setpoint.yaw)))
+    point = PredictedPath(setpoint.stamp_ns, np.zeros(1), *(vector[None] for vector in vectors))
+    path = setpoint.escape or point
+    return _trajectory({BODY_FRAME: path}, quaternion_fields(yaw_rotation(setpoint.yaw)))
 
 
 def decode_setpoint(message: Message) -> Setpoint:
     path = decode_path(message)
     transform = message.points[0].transforms[0]
     yaw = _pose_of(transform.translation, transform.rotation).yaw
-    return Setpoint(
-        path.stamp_ns, path.positions[0], path.velocities[0], path.accelerations[0], yaw
-    )
+    first = path.positions[0], path.velocities[0], path.accelerations[0]
+    return Setpoint(path.stamp_ns, *first, yaw, path if len(path.times) > 1 else None)

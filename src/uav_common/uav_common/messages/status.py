@@ -1,16 +1,11 @@
-"""Diagnostics, and markers for RViz."""
+"""Diagnostics and the battery."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-import numpy as np
-
-from uav_common.messages.motion import NO_ROTATION, Fields, xyz
-from uav_common.stamped import ODOM_FRAME, to_ns
-from uav_common.wire import Message, header, time_fields, time_ns
-
-_LINE_STRIP = 4
-_MARKER_LIFETIME_NS = to_ns(0.5)
+from uav_common.errors import InputError
+from uav_common.messages.motion import Fields
+from uav_common.wire import Message, header, time_ns
 
 
 class Level(IntEnum):
@@ -28,10 +23,32 @@ class Status:
     values: dict[str, str] = field(default_factory=dict)
 
 
+def encode_battery(stamped: tuple[int, float]) -> Fields:
+    return {"header": header(stamped[0]), "percentage": stamped[1], "present": True}
+
+
+def decode_battery(message: Message) -> float:
+    """Return the share that is left."""
+    if not 0 <= message.percentage <= 1.05:
+        raise InputError(f"the battery's percentage must run from 0 to 1, not {message.percentage}")
+    return message.percentage
+
+
+def encode_statuses(stamped: tuple[int, list[Status]]) -> Fields:
+    entries = [
+        {
+            "level": status.level,
+            "name": status.name,
+            "message": status.message,
+            "values": [{"key": key, "value": value} for key, value in status.values.items()],
+        }
+        for status in stamped[1]
+    ]
+    return {"header": header(stamped[0]), "status": entries}
+
+
 def encode_status(status: Status) -> Fields:
-    values = [{"key": key, "value": value} for key, value in status.values.items()]
-    entry = {"level": status.level, "name": status.name, "message": status.message}
-    return {"header": header(status.stamp_ns), "status": [entry | {"values": values}]}
+    return encode_statuses((status.stamp_ns, [status]))
 
 
 def decode_statuses(message: Message) -> list[Status]:
@@ -40,18 +57,3 @@ def decode_statuses(message: Message) -> list[Status]:
         Status(stamp_ns, s.name, s.level, s.message, {pair.key: pair.value for pair in s.values})
         for s in message.status
     ]
-
-
-def encode_lines(stamped: tuple[int, dict[str, np.ndarray]]) -> Fields:
-    """Draw each named array of points in odom as a line."""
-    stamp_ns, lines = stamped
-    style = {
-        "header": header(stamp_ns, ODOM_FRAME),
-        "type": _LINE_STRIP,
-        "pose": {"orientation": NO_ROTATION},
-        "scale": {"x": 0.04},
-        "color": {"g": 0.85, "b": 0.25, "a": 1.0},
-        "lifetime": time_fields(_MARKER_LIFETIME_NS),
-    }
-    markers = [style | {"ns": name, "points": list(map(xyz, line))} for name, line in lines.items()]
-    return {"markers": markers}

@@ -7,7 +7,8 @@ from rosbags.image import ImageError, message_to_cvimage
 from uav_common.boxes import Boxes
 from uav_common.camera import CameraModel
 from uav_common.errors import InputError
-from uav_common.messages.motion import PAD_FRAME, Fields, pose_with_covariance
+from uav_common.geometry import yaw_rotation
+from uav_common.messages.motion import Fields, pose_with_covariance, quaternion_fields, xyz
 from uav_common.stamped import ODOM_FRAME, Detections, Image, Track
 from uav_common.wire import Message, header, time_ns
 
@@ -47,6 +48,14 @@ def decode_colour(message: Message) -> Image:
     return _decode_image(message, "bgr8")
 
 
+def decode_compressed(message: Message) -> Image:
+    """Drivers spell the format field in many ways, so the data itself says what it is."""
+    pixels = cv2.imdecode(message.data, cv2.IMREAD_COLOR) if len(message.data) else None
+    if pixels is None:
+        raise InputError(f"cannot read a compressed image of format {message.format!r}")
+    return Image(time_ns(message.header.stamp), message.header.frame_id, pixels)
+
+
 def decode_depth(message: Message) -> Image:
     if message.encoding not in _DEPTH_ENCODINGS:
         raise InputError(f"depth must be 16UC1 or 32FC1, not {message.encoding!r}")
@@ -84,12 +93,11 @@ def _mirror_angle(angle: float) -> float:
 def encode_detections(detections: Detections) -> Fields:
     boxes, stamp = detections.boxes, header(detections.stamp_ns, detections.frame)
     entries = []
-    for x, y, length, width, angle, score, class_id, sigma in boxes.to_rows().tolist():
+    for x, y, length, width, angle, score, class_id, *sigmas in boxes.to_rows().tolist():
         hypothesis = {"class_id": detections.classes[int(class_id)], "score": score}
-        result = {
-            "hypothesis": hypothesis,
-            "pose": {"covariance": np.append(np.zeros(35), sigma**2)},
-        }
+        angle_variance, centre_variance = np.square(sigmas)
+        covariance = np.diag([centre_variance, centre_variance, 0, 0, 0, angle_variance])
+        result = {"hypothesis": hypothesis, "pose": {"covariance": covariance}}
         centre = {"position": {"x": x, "y": y}, "theta": _mirror_angle(angle)}
         box = {"center": centre, "size_x": length, "size_y": width}
         entries.append({"header": stamp, "results": [result], "bbox": box})
@@ -104,8 +112,8 @@ def decode_detections(message: Message) -> Detections:
         box, hypothesis = entry.bbox, best.hypothesis
         place = [box.center.position.x, box.center.position.y, box.size_x, box.size_y]
         class_id = class_ids.setdefault(hypothesis.class_id, len(class_ids))
-        sigma = max(0, best.pose.covariance[-1]) ** 0.5
-        rows.append([*place, _mirror_angle(box.center.theta), hypothesis.score, class_id, sigma])
+        sigmas = np.sqrt(np.maximum(0, best.pose.covariance[[-1, 0]]))
+        rows.append([*place, _mirror_angle(box.center.theta), hypothesis.score, class_id, *sigmas])
     if not np.isfinite(rows).all():
         raise InputError("a detection holds NaN or infinity")
     stamp_ns, frame = time_ns(message.header.stamp), message.header.frame_id
@@ -118,7 +126,8 @@ def encode_tracks(stamped: tuple[int, list[Track]]) -> Fields:
     entries = []
     for track in tracks:
         pose = pose_with_covariance(track)
-        result = {"hypothesis": {"class_id": PAD_FRAME, "score": track.score}, "pose": pose}
-        box = {"center": pose["pose"], "size": {"x": track.side, "y": track.side}}
+        result = {"hypothesis": {"class_id": track.class_name, "score": track.score}, "pose": pose}
+        facing = quaternion_fields(yaw_rotation(np.nan_to_num(track.heading)))
+        box = {"center": pose["pose"] | {"orientation": facing}, "size": xyz(track.size)}
         entries.append({"header": stamp, "id": str(track.id), "results": [result], "bbox": box})
     return {"header": stamp, "detections": entries}

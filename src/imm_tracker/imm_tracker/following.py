@@ -1,0 +1,25 @@
+"""The choice of which track to follow."""
+
+from uav_common.stamped import Track
+
+
+class Follower:
+    """Keeps to one track, and never moves on to one that it has seen beside it."""
+
+    def __init__(self) -> None:
+        self._followed = 0
+        self._others: set[int] = set()
+
+    def choose(self, candidates: list[Track], chosen_id: int) -> Track | None:
+        """With a `chosen_id` of 0, start with the best score."""
+        by_id = {track.id: track for track in candidates}
+        self._others &= by_id.keys()
+        if chosen_id:
+            self._followed = chosen_id
+        elif self._followed not in by_id:
+            fresh = [track for track in candidates if track.id not in self._others]
+            self._followed = max(fresh, key=lambda track: track.score).id if fresh else 0
+        if followed := by_id.get(self._followed):
+            self._others |= by_id.keys()
+            self._others.remove(followed.id)
+        return followed

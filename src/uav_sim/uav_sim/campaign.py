@@ -1,0 +1,180 @@
+"""`uav-sim campaign`: many seeded flights, in parallel, carrying on where it was stopped."""
+
+import csv
+import json
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, replace
+from multiprocessing.connection import Connection, wait
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from uav_common.errors import InputError, claim_output_folder
+from uav_landing.settings import StackSettings
+from uav_sim.campaign_plots import write_plots
+from uav_sim.fly import Result, fly_unrecorded, pipeline_for
+from uav_sim.isolation import isolate_gazebo
+from uav_sim.judge import FIGURES, Outcome
+from uav_sim.success import wilson_interval
+from uav_sim.trial import Trial
+
+CAMPAIGN_VERSION = 1
+MAX_TRIALS = 100_000
+COLUMNS = ("seed", "speed", "outcome", "reason", *FIGURES, "real_time_factor")
+Flier = Callable[[Trial, StackSettings], Any]
+
+
+def fly_in_process(trial: Trial, settings: StackSettings) -> Result:
+    return fly_unrecorded(trial, pipeline_for(settings))
+
+
+def fly_over_dds(trial: Trial, settings: StackSettings) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        (changes := Path(folder) / "settings.yaml").write_text(json.dumps(asdict(settings)))
+        command = [sys.executable, "-m", "uav_sim", "fly", *trial.arguments(), "--ros"]
+        command += ["--settings", str(changes), "--out", str(out := Path(folder) / "flight")]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        if not (out / "result.json").exists():
+            raise InputError(run.stderr.strip().splitlines()[-1])
+        return json.loads((out / "result.json").read_text())
+
+
+def run_campaign(
+    trials: Sequence[Trial],
+    settings: StackSettings,
+    out: Path,
+    jobs: int,
+    flier: Flier = fly_in_process,
+) -> dict[str, Any]:
+    """Fly the trials that `out` does not hold yet. Return the summary of all that it holds."""
+    journal = _open(out, trials[0], settings, flier)
+    results = _read(journal)
+    done = {(result["seed"], result["speed"]) for result in results}
+    waiting = [trial for trial in trials if (trial.seed, trial.vehicle_speed) not in done]
+    progress = tqdm(total=len(trials), initial=len(trials) - len(waiting), disable=None)
+    try:
+        for trial, result in fly_each(waiting, settings, jobs, flier):
+            results.append(result | {"speed": trial.vehicle_speed})
+            with journal.open("a") as file:
+                file.write(json.dumps(results[-1]) + "\n")
+            progress.set_postfix(Counter(result["outcome"] for result in results), refresh=False)
+            progress.update()
+    finally:
+        progress.close()
+        summary = _write(out, results)
+    return summary
+
+
+def fly_each(
+    trials: Sequence[Trial], settings: StackSettings, jobs: int, flier: Flier
+) -> Iterator[tuple[Trial, Any]]:
+    """Yield results as they come. Each flight gets a process, as Gazebo cannot be unloaded."""
+    isolate_gazebo()
+    # One core each is faster than several flights sharing them all.
+    os.environ.update(OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["uav_sim.simulation", __name__])
+    waiting = list(reversed(trials))
+    running: dict[Any, tuple[Trial, Any]] = {}
+    try:
+        while waiting or running:
+            while waiting and len(running) < jobs:
+                trial, (answer, pipe) = waiting.pop(), context.Pipe(duplex=False)
+                process = context.Process(target=_work, args=(flier, trial, settings, pipe))
+                process.start()
+                pipe.close()
+                running[answer] = trial, process
+            for answer in wait(list(running)):
+                trial, process = running.pop(answer)
+                try:
+                    result = answer.recv()  # type: ignore[union-attr]
+                except EOFError:
+                    result = "its process died"
+                process.join()
+                if isinstance(result, str):
+                    raise InputError(f"seed {trial.seed} could not be flown: {result}")
+                yield trial, result
+    finally:
+        for _, process in running.values():
+            process.terminate()
+
+
+def _work(flier: Flier, trial: Trial, settings: StackSettings, pipe: Connection) -> None:
+    isolate_gazebo()
+    try:
+        pipe.send(flier(trial, settings))
+    except (InputError, OSError) as error:
+        pipe.send(str(error))
+    except KeyboardInterrupt:
+        pipe.send("interrupted")
+
+
+def _open(out: Path, trial: Trial, settings: StackSettings, flier: Flier) -> Path:
+    """More seeds and speeds may be added to a campaign. Anything else makes it another one."""
+    shared = replace(trial, seed=0, out="", speed=Trial.speed, name="", route="")
+    description = {
+        "version": CAMPAIGN_VERSION,
+        "trial": asdict(shared),
+        "scenario": asdict(replace(trial.scenario, speed=0)),
+        "route": trial.route_digest(),
+        "settings": asdict(settings),
+        "flier": getattr(flier, "__name__", repr(flier)),
+    }
+    path, text = out / "campaign.json", json.dumps(description, indent=2) + "\n"
+    if not path.exists():
+        claim_output_folder(out)
+        path.write_text(text)
+    elif path.read_text() != text:
+        raise InputError(f"{out} holds a campaign with other settings; choose another --out")
+    return out / "journal.jsonl"
+
+
+def _read(journal: Path) -> list[Result]:
+    text = journal.read_text() if journal.exists() else ""
+    whole = text[: text.rfind("\n") + 1]  # A kill can leave half a line.
+    if whole != text:
+        os.truncate(journal, len(whole.encode()))
+    try:
+        return [json.loads(line) for line in whole.splitlines()]
+    except json.JSONDecodeError:
+        raise InputError(f"{journal} is damaged; choose another --out") from None
+
+
+def summarise(results: list[Result]) -> dict[str, Any]:
+    counts = Counter(result["outcome"] for result in results)
+    landed = [result for result in results if result["outcome"] == Outcome.LANDED.value]
+    successes = len(landed) + counts[Outcome.COMPLETED.value]
+    summary: dict[str, Any] = {
+        "trials": len(results),
+        "outcomes": {outcome.value: counts[outcome.value] for outcome in Outcome},
+        "success_interval": wilson_interval(successes, len(results)),
+    }
+    for key in ("touchdown_error_m", "contact_speed_mps", "time_to_land_s", "sight_to_land_s"):
+        values = [result[key] for result in landed if result[key] is not None]
+        spread = np.percentile(values, [50, 95, 100]).round(4).tolist() if values else [None] * 3
+        summary[key] = dict(zip(("median", "p95", "max"), spread, strict=True))
+    failures = (r["reason"] for r in results if r["outcome"] not in ("landed", "completed"))
+    return summary | {"reasons": dict(Counter(failures))}
+
+
+def _write(out: Path, results: list[Result]) -> dict[str, Any]:
+    results = sorted(results, key=lambda result: (result["speed"] or 0, result["seed"]))
+    speeds = sorted({result["speed"] for result in results if result["speed"] is not None})
+    by_speed = [{"speed": s} | summarise([r for r in results if r["speed"] == s]) for s in speeds]
+    summary = {"version": CAMPAIGN_VERSION} | summarise(results) | {"speeds": by_speed}
+    (out / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+    with (out / "trials.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, COLUMNS, extrasaction="ignore")
+        writer.writeheader()
+        writer.writerows(results)
+    if results:
+        write_plots(out, results)
+    return summary
