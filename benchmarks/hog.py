@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.optimize import minimize
-from skimage.feature import hog
 
 from crackdet_ros.sources import shrunk
 from crackdet_ros.training.recipes import RECIPES
@@ -21,9 +20,19 @@ FALSE_ALARM_SHARE = 0.005  # Of images without a pad: what the networks are held
 
 
 def blocks_of(grey):
-    cells, blocks = (CELL_PX, CELL_PX), (2, 2)
-    features = hog(grey, 9, cells, blocks, transform_sqrt=True, feature_vector=False)
-    return features.reshape(*features.shape[:2], -1).astype(np.float32)
+    """Nine orientations a cell, on the square root of the image, in L2-Hys blocks of 2x2 cells."""
+    rows, columns = np.array(grey.shape) // CELL_PX
+    root = np.sqrt(grey[: rows * CELL_PX, : columns * CELL_PX].astype(np.float32))
+    strength, angle = cv2.cartToPolar(*(cv2.Sobel(root, -1, d, 1 - d, ksize=1) for d in (1, 0)))
+    y, x = np.indices(root.shape, sparse=True)
+    bins = (y // CELL_PX * columns + x // CELL_PX) * 9 + (angle * (9 / np.pi)).astype(int) % 9
+    cells = np.bincount(bins.ravel(), strength.ravel(), rows * columns * 9).astype(np.float32)
+    cells = cells.reshape(rows, columns, 9)
+    blocks = np.dstack([cells[:-1, :-1], cells[:-1, 1:], cells[1:, :-1], cells[1:, 1:]])
+    for ceiling in (0.2, 1):
+        lengths = np.sqrt(np.einsum("yxf,yxf->yx", blocks, blocks) + 1e-6)
+        blocks = np.minimum(blocks / lengths[..., None], ceiling)
+    return blocks
 
 
 def levels_of(grey):
@@ -97,8 +106,11 @@ class HogDetector:
 
     def _best_of_levels(self, grey):
         for windows, scale, first in levels_of(grey):
-            flat = windows.reshape(*windows.shape[:2], -1)
-            scores = (flat @ self.models[:, :-1].T + self.models[:, -1]).max(axis=2)
+            filters = self.models[:, :-1].T.reshape(-1, BLOCKS, BLOCKS, TURNS)
+            parts = (
+                windows[..., y, x] @ filters[:, y, x].copy() for y, x in np.ndindex(BLOCKS, BLOCKS)
+            )
+            scores = (sum(parts) + self.models[:, -1]).max(axis=2)
             row, column = np.unravel_index(scores.argmax(), scores.shape)
             centre = (first + CELL_PX * np.array([column, row])) / scale
-            yield scores.max(), centre, flat[row, column].copy()
+            yield scores.max(), centre, windows[row, column].flatten()

@@ -19,8 +19,8 @@ ENVELOPE = (
     *({"route": "straight", "speed": speed} for speed in (16, 18)),
     *({"route": "figure_eight", "speed": speed} for speed in (10, 12)),
     *({"wind_speed": wind, "gust_speed": 0.375 * wind} for wind in (8, 12, 16)),
-    *({"camera_delay": delay} for delay in (0.1, 0.2, 0.4)),
-    *({"pad_side": side} for side in (0.6, 0.3)),
+    *({"camera_delay": delay} for delay in (0.05, 0.1, 0.3)),
+    *({"pad_side": side} for side in (0.75, 0.5, 0.3)),
 )
 
 

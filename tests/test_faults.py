@@ -40,7 +40,8 @@ def test_each_loss_in_each_phase(scenarios, kind, phase):
 @pytest.mark.parametrize("kind", ["no_pad", "no_odometry"])
 def test_after_a_passing_loss_near_the_deck_it_goes_around_and_lands(scenarios, kind):
     flight = fly(scenarios / "air.yaml", Fault(kind, below=0.8, duration=1.2), seed=13)
-    assert ("climb", "pad_lost" if kind == "no_pad" else "odometry_gap") in flight.phases
+    assert ("pad_lost" if kind == "no_pad" else "odometry_gap") in [why for _, why in flight.phases]
+    assert flight.after_fault[:, 2].max() > 2
     assert_landed_well(flight)
 
 

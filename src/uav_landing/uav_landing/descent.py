@@ -8,6 +8,7 @@ from uav_common.geometry import norm
 
 COMMIT_HEIGHT = 0.35  # Below this the pad's centre may leave the view.
 COMMIT_MISS = 0.14
+COMMIT_WITHIN = 0.2  # On an older sighting, a swerve could not be answered before contact.
 COMMIT_SLIP = 0.4  # Faster than this across the deck, a leg can trip the aircraft.
 LAST_CHANCE_GAP = 0.03  # Under the lowest foot. Any lower, a go-around would still touch.
 LAST_CHANCE_MISS, LAST_CHANCE_SLIP = 0.22, 0.9
@@ -39,6 +40,7 @@ class Approach:
     tilt: float
     sink_rate: float
     sigma: float  # Of the touchdown on each axis: the deck's prediction, and how well it keeps up.
+    unseen_for: float
     room: float  # From the pad's centre to where a foot would miss the deck.
     lean: float  # The tilt that drag and the deck's acceleration call for.
 
@@ -49,12 +51,17 @@ class Approach:
 
     @property
     def funnel_share(self) -> float:
-        """The predicted touchdown and its uncertainty, as a share of the room for them.
+        """The predicted touchdown and its uncertainty, as a share of the room for them."""
+        return (self.miss + SIGMAS * self.sigma) / self._funnel_radius
 
-        Height is room too, as it gives time to correct.
-        """
-        spare = FUNNEL_SLOPE * max(0, self.height - COMMIT_HEIGHT)
-        return (self.miss + SIGMAS * self.sigma) / (self.room + spare)
+    @property
+    def leaves_deck(self) -> bool:
+        return self.miss > self._funnel_radius
+
+    @property
+    def _funnel_radius(self) -> float:
+        """Height is room too, as it gives time to correct."""
+        return self.room + FUNNEL_SLOPE * max(0, self.height - COMMIT_HEIGHT)
 
     @property
     def swerves(self) -> bool:
@@ -67,7 +74,7 @@ class Approach:
         if self.height - FOOT_REACH * np.sin(self.tilt) < LAST_CHANCE_GAP:
             return False
         slip = norm(self.slip + self.shear * LOOK_AHEAD / 2)
-        return self.miss > LAST_CHANCE_MISS or slip > LAST_CHANCE_SLIP or self.funnel_share > 1.4
+        return self.miss > LAST_CHANCE_MISS or slip > LAST_CHANCE_SLIP or self.funnel_share > 1.2
 
     @property
     def closed_gate(self) -> str:
@@ -76,9 +83,11 @@ class Approach:
             return "too_much_tilt"
         if SIGMAS * self.sigma + COMMIT_MISS > self.room:
             return "too_uncertain"
+        if self.unseen_for > COMMIT_WITHIN:
+            return "camera_too_late"
         if self.miss > COMMIT_MISS:
             return "off_centre"
-        return "slipping" if norm(self.slip) > COMMIT_SLIP else ""
+        return "slipping" if norm(self.slip) > COMMIT_SLIP or self.goes_astray else ""
 
     def allowed_sink_rate(self) -> float:
         """Full speed near the funnel's axis, none at its wall, and a stop short of the deck."""
@@ -86,9 +95,10 @@ class Approach:
         rate *= min(max(3 * (1 - self.funnel_share), 0), 1)
         if not (gate := self.closed_gate):
             return rate
-        # An offset is gone in a moment. The other gates may stay closed, so it waits higher.
-        floor = COMMIT_HEIGHT + 0.1 if gate in ("off_centre", "slipping") else 1.2
-        return min(rate, 1.8 * (self.height - floor))
+        # These two may stay shut for long, so it waits higher. The others can open in a moment.
+        floor = 1.2 if gate in ("too_much_tilt", "too_uncertain") else COMMIT_HEIGHT + 0.1
+        above = self.height - floor
+        return min(rate, 1.8 * above if above > 0 else max(4 * above, -1.5))
 
 
 class TouchdownDetector:

@@ -47,6 +47,10 @@ class Guidance:
             self.drag = self.drag + share * (acceleration[:2] - thrust - self.drag)
         self._previous = state
 
+    def press(self, climb_rate: float) -> None:
+        """Skip the ramp, so that weight comes onto the feet before they can slide."""
+        self._climb_rate = climb_rate
+
     def setpoint(
         self,
         stamp_ns: int,

@@ -200,7 +200,7 @@ class Mission:
             return Phase.SEARCH, "pad_lost"  # Nothing was risked, so it costs no attempt.
         if not now.deck.is_tracked:
             return self._go_around("pad_lost", now)
-        if approach.funnel_share > 1.4 and approach.height < CLEAR_HEIGHT / 2:
+        if approach.leaves_deck and approach.height < CLEAR_HEIGHT / 2:
             return self._go_around("off_centre" if now.sees_pad else "pad_lost", now)
         if self._timed_out:
             return self._go_around(self._why_not_landed(now), now)
@@ -210,7 +210,7 @@ class Mission:
             return (Phase.DESCEND, self.reason) if aligned and not too_fast else None
         if too_fast:
             return self._go_around("too_fast", now)
-        if approach.height < COMMIT_HEIGHT + 0.15 and now.sees_pad and not approach.closed_gate:
+        if approach.height < COMMIT_HEIGHT + 0.15 and not approach.closed_gate:
             self._touchdown = TouchdownDetector()
             return Phase.COMMIT, ""
         return None
@@ -226,7 +226,7 @@ class Mission:
             if not now.sees_pad and blind_until_contact > MAX_BLIND_TIME:
                 return self._go_around("pad_lost", now)
             if approach.goes_astray:
-                return self._go_around("off_centre", now)
+                return Phase.DESCEND, "off_centre"  # Which lifts it clear while the gate is shut.
         return self._go_around("no_contact", now) if self._timed_out else None
 
     def _diversion_change(self, now: Situation) -> Change:

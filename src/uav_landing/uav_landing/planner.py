@@ -118,9 +118,9 @@ class Planner:
 
         goal, view = self._goal(stamp_ns, now, climb_rate)
         planned = self._trajectory.step(goal, aircraft, self._guidance.drag, view, dt, settings)
-        if mission.is_touching:  # Steering for the centre now would tip it over its own feet.
-            velocity = aircraft.velocity if mission.phase is Phase.DISARM else deck.velocity
-            planned = Goal(aircraft.position, velocity, np.zeros(2))
+        if mission.is_touching:  # Steering now would drag it over the deck, or tip it.
+            planned = aircraft
+            self._guidance.press(climb_rate)
         lag = norm(planned.position - aircraft.position) ** 2 / 2
         self._lag_variance += dt / LAG_MEMORY * (lag - self._lag_variance)
         setpoint = self._guidance.setpoint(stamp_ns, position, planned, climb_rate, dt, settings)
@@ -158,6 +158,7 @@ class Planner:
             height=np.inf if deck.height is None else feet[2] - deck.height,
             sink_rate=deck.climb_rate - state.velocity[2],
             sigma=(deck.sigma**2 + self._lag_variance) ** 0.5,
+            unseen_for=deck.unseen_for,
             room=settings.deck_side / 2 - LEG_REACH,
             lean=np.arctan(norm(deck.acceleration - self._guidance.drag) / GRAVITY),
         )
