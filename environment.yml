@@ -32,6 +32,7 @@ dependencies:
       - matplotlib==3.11.2
       - pillow==13.0.0
       - tqdm==4.70.2
+      - daqp==0.12.1
       - e2cnn==0.2.3
       - onnx==1.24.0
       - scikit-image==0.26.0

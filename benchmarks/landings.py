@@ -82,7 +82,7 @@ class Campaigns:
             scenario = self.out / f"{name}.yaml"
             scenario.write_text(json.dumps({"route": "erratic", "speed": 8} | changes))
             label = ", ".join(f"{key} {value}" for key, value in changes.items())
-            print_landings(label, self.fly(name, 10, name=str(scenario)))
+            print_landings(label, self.fly(name, 8, name=str(scenario)))
 
 
 def print_landing_header(first):

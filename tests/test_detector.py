@@ -15,7 +15,6 @@ from crackdet_ros.chains import aligned_with_ridge, in_strong_chain
 from crackdet_ros.cli import main
 from uav_common.boxes import Boxes
 from uav_common.errors import InputError
-from uav_common.pad import draw_pad
 
 
 def crack_photo(width=400, height=300):
@@ -37,19 +36,6 @@ def test_boxes_lie_along_a_crack_and_cover_it():
     assert np.abs(y - 150 - 40 * np.sin(x / 45)).max() < 5
     assert np.median(np.abs(np.sin(boxes.angles - np.arctan(40 / 45 * np.cos(x / 45))))) < 0.12
     assert np.diff(np.sort([0, *x, 400])).max() < 1.4 * np.median(boxes.sizes_px[:, 0])
-
-
-@pytest.mark.parametrize(("height", "tolerance_px"), [(0.25, 8), (1, 2.5), (4, 2.5), (10, 4)])
-def test_finds_the_pads_centre_from_near_and_far(height, tolerance_px):
-    side_px, centre = 343 * 1.5 / height, np.array([371.0, 208])
-    pad = (40 + 180 * draw_pad(round(side_px))).astype(np.uint8)
-    warp = cv2.getRotationMatrix2D(((len(pad) - 1) / 2,) * 2, -20, 1)
-    warp[:, 2] += centre - (len(pad) - 1) / 2
-    boxes = Detector("targets")(cv2.warpAffine(pad, warp, (640, 480), borderValue=100))
-    assert len(boxes) == 1
-    assert np.linalg.norm(boxes.centres_px[0] - centre) < tolerance_px
-    assert boxes.sizes_px[0] == pytest.approx(side_px, rel=0.3)
-    assert np.degrees(boxes.angles[0]) % 90 == pytest.approx(20, abs=8)
 
 
 @pytest.mark.parametrize("model", ["cracks", "targets"])
@@ -181,10 +167,13 @@ def test_unusable_models_and_images_are_named(tmp_path):
             Detector()(image)
 
 
-def test_f1_on_real_asphalt(real_data, tmp_path):
-    dataset = real_data / "cracks" / "eval" / "cfd"
-    assert main(["predict", str(dataset / "images"), "--out", str(tmp_path)]) == 0
-    scorer = [sys.executable, real_data.parent / "bench" / "score_cracks.py"]
-    assert (
-        json.loads(subprocess.check_output([*scorer, dataset, tmp_path / "labels"]))["f1"] >= 0.85
-    )
+def test_the_mean_score_on_four_real_data_sets(real_data, tmp_path):
+    scores = []
+    for dataset in (real_data / "cracks" / "eval").glob("*/masks"):
+        out = tmp_path / dataset.parent.name
+        assert main(["predict", str(dataset.parent / "images"), "--out", str(out)]) == 0
+        scorer = [sys.executable, real_data.parent / "bench" / "score_cracks.py"]
+        scored = json.loads(subprocess.check_output([*scorer, dataset.parent, out / "labels"]))
+        scores.append([scored[key] for key in ("f1", "moe_rad", "drawn_per_found")])
+    f1, moe, drawn = np.mean(scores, axis=0)
+    assert (f1 >= 0.85, moe <= 0.07, drawn <= 1.2) == (True, True, True), scores

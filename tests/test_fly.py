@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from base64 import b64decode
 from importlib.util import find_spec
@@ -19,6 +20,16 @@ from rosbags.highlevel import AnyReader
 from uav_sim.cli import main
 
 TIMEOUT = 400
+DRIVER = """
+import time, rclpy
+from geometry_msgs.msg import Twist
+rclpy.init(args=["--ros-args", "--disable-external-lib-logs"])
+wheel, twist = rclpy.create_node("driver").create_publisher(Twist, "cmd_vel", 1), Twist()
+twist.linear.x, twist.angular.z = 2.5, 0.2
+while True:
+    wheel.publish(twist)
+    time.sleep(0.05)
+"""
 
 
 def fly(out, *arguments):
@@ -48,7 +59,17 @@ def test_the_nodes_take_off_follow_and_land_over_dds(demo):
     assert result["touchdown_error_m"] < 0.25
     assert result["motors_off_height_m"] < 0.02
     phases = list(dict.fromkeys(m.status[0].message for _, m in messages(out, "/mission")))
-    assert phases == ["idle", "arm", "take_off", "search", "follow", "descend", "commit", "disarm"]
+    assert phases == [
+        "idle",
+        "arm",
+        "take_off",
+        "search",
+        "follow",
+        "align",
+        "descend",
+        "commit",
+        "disarm",
+    ]
 
 
 def test_the_bag_shows_the_standard_rates_and_delays(demo):
@@ -134,6 +155,21 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def test_a_user_drives_the_vehicle_through_cmd_vel(tmp_path):
+    scenario = tmp_path / "drive.yaml"
+    scenario.write_text("route: manual\nspeed: 0\nfollow_time: 8\n")
+    options = ["--ros", "--sensors", "geometric", "--out", tmp_path / "out"]
+    with subprocess.Popen(["uav-sim", "fly", scenario, *options], stderr=subprocess.PIPE) as flight:
+        domain = re.search(rb"ROS_DOMAIN_ID=(\d+)", flight.stderr.readline())[1].decode()
+        variables = os.environ | {"ROS_DOMAIN_ID": domain}
+        with subprocess.Popen([sys.executable, "-c", DRIVER], env=variables) as driver:
+            flight.communicate(timeout=TIMEOUT)
+            driver.kill()
+    result = json.loads((tmp_path / "out" / "result.json").read_text())
+    assert result["outcome"] == "landed"
+    assert result["deck_speed_mps"] == pytest.approx(2.5)
 
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])

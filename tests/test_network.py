@@ -47,7 +47,8 @@ def test_encoding_then_decoding_returns_any_box(ranges, x, y, length, width, ang
     rows = head.candidates(output, 4, ranges, 0.3)
     [box] = head.suppress(Boxes.from_rows(rows), (64, 64), 4).to_rows()
     assert box[[0, 1, 2, 3, 6, 7]] == pytest.approx([x, y, length, width, 1, 0.1], abs=1e-3)
-    assert np.sin(box[4] - angle) == pytest.approx(0, abs=1e-5)
+    turns = 2 if np.isclose(length, width, rtol=0.011) else 1  # A square repeats each quarter.
+    assert np.sin(turns * (box[4] - angle)) == pytest.approx(0, abs=1e-5)
 
 
 def test_mar_and_kl_match_their_equations():
@@ -78,7 +79,7 @@ def test_the_overlap_loss_is_least_when_sigma_is_the_errors_spread():
 
 @pytest.mark.parametrize(
     "recipe",
-    [Recipe(), Recipe(rotations=8), Recipe(rotations=1), RECIPES["targets"], RECIPES["paper"]],
+    [Recipe(), Recipe(rotations=8), Recipe(rotations=1), Recipe(backbone="pad"), RECIPES["paper"]],
     ids=["C4", "C8", "plain", "pad", "ReED-R-50"],
 )
 def test_the_backbone_and_its_export_commute_with_a_quarter_turn_unless_plain(recipe):

@@ -4,26 +4,41 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
+from itertools import count
 
+import cv2
 import numpy as np
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import Point32, Polygon, PolygonStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import Image
+from rclpy.time import Time
+from sensor_msgs.msg import (
+    BatteryState,
+    CameraInfo,
+    CompressedImage,
+    Image,
+    NavSatFix,
+    NavSatStatus,
+)
 from std_srvs.srv import Trigger
-from vision_msgs.msg import Detection2DArray
+from test_detector import crack_photo
+from trajectory_msgs.msg import MultiDOFJointTrajectory
+from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
+from visualization_msgs.msg import MarkerArray
 
 from uav_common.pad import draw_pad
 from uav_sim.processes import children
 
 
-def command_for(package, *arguments):
-    options = ["--ros-args", "--disable-external-lib-logs", "-r", "__ns:=/drone", *arguments]
+def command_for(package, *arguments, namespace="/drone"):
+    options = ["--ros-args", "--disable-external-lib-logs", "-r", f"__ns:={namespace}", *arguments]
     return [sys.executable, "-m", f"{package}.node", *options]
 
 
@@ -84,6 +99,106 @@ def test_the_detector_outlives_a_bad_image_and_takes_a_best_effort_camera(probe)
     assert (pad.bbox.center.position.x, pad.bbox.center.position.y) == pytest.approx(
         (199.5, 109.5), abs=2
     )
+
+
+def test_the_detector_runs_both_models_on_jpeg_and_obeys_its_live_parameters(probe):
+    scene = crack_photo(640, 480)
+    scene[20:140, 60:180] = 30 + 200 * draw_pad(120)
+    image = CompressedImage(format="jpg", data=cv2.imencode(".jpg", scene)[1].tobytes())
+    camera = probe.create_publisher(CompressedImage, "both/camera/color/image_raw/compressed", 1)
+    pads, cracks = [], []
+    probe.create_subscription(Detection2DArray, "both/detections", pads.append, 10)
+    probe.create_subscription(Detection2DArray, "both/cracks/detections", cracks.append, 10)
+
+    def send():
+        image.header.stamp.sec += 1
+        camera.publish(image)
+
+    def change(**values):
+        parameters = [Parameter(k, value=v).to_parameter_msg() for k, v in values.items()]
+        reply = probe.call(SetParameters, "both/second/set_parameters", parameters=parameters)
+        assert all(result.successful for result in reply.results)
+        return image.header.stamp.sec
+
+    options = [
+        "-r",
+        "__node:=second",
+        "-p",
+        "crack_model:=cracks",
+        "-p",
+        "image_transport:=compressed",
+    ]
+    with children({"both": command_for("crackdet_ros", *options, namespace="/drone/both")}):
+        probe.until(lambda: pads and cracks, send)
+        [pad] = pads[0].detections
+        assert 0 < pad.results[0].pose.covariance[0] < 0.5**2
+        assert len(cracks[0].detections) > 10
+
+        switched_off = change(enabled=False)
+        probe.until(lambda: probe.said.get("second") == "switched off", send)
+        assert pads[-1].header.stamp.sec <= switched_off
+        change(threshold=0.999, enabled=True)
+        probe.until(lambda: pads[-1].header.stamp.sec > switched_off, send)
+        assert not pads[-1].detections
+
+
+def test_the_tracker_takes_another_detectors_boxes_and_follows_the_chosen_id(probe):
+    kinds = {
+        "odometry": Odometry,
+        "detections": Detection2DArray,
+        "camera/color/camera_info": CameraInfo,
+    }
+    inputs = [probe.create_publisher(kind, f"own/{name}", 10) for name, kind in kinds.items()]
+    odometry, boxes = Odometry(), Detection2DArray()
+    odometry.pose.pose.position.z = 5.0
+    info = CameraInfo(width=640, height=480, k=[400, 0, 320, 0, 400, 240, 0, 0, 1])
+    for x in (160.0, 480.0):
+        box = Detection2D(results=[ObjectHypothesisWithPose()])
+        box.results[0].hypothesis.class_id, box.results[0].hypothesis.score = "pad", x / 500
+        box.bbox.center.position.x, box.bbox.center.position.y = x, 240.0
+        box.bbox.size_x = box.bbox.size_y = 150.0
+        boxes.detections.append(box)
+    states, paths, markers = [], [], []
+    probe.create_subscription(Odometry, "own/pad/odometry", states.append, 10)
+    probe.create_subscription(
+        MultiDOFJointTrajectory, "own/tracks/predicted_paths", paths.append, 10
+    )
+    probe.create_subscription(MarkerArray, "own/tracks/markers", markers.append, 10)
+    frames = count(25)
+
+    def send():
+        odometry.header.stamp = boxes.header.stamp = Time(
+            nanoseconds=next(frames) * 40_000_000
+        ).to_msg()
+        for publisher, message in zip(inputs, (odometry, boxes, info), strict=True):
+            publisher.publish(message)
+        time.sleep(0.02)
+
+    mount = ["-p", "mount_from_tf:=false", "-p", "camera_mount:=[0.0,0.0,0.0,3.14159265,0.0,0.0]"]
+    with children(
+        {"own": command_for("imm_tracker", "-r", "__node:=own", *mount, namespace="/drone/own")}
+    ):
+        probe.until(lambda: states and paths and markers, send)
+        place = states[-1].pose.pose.position
+        assert (place.x, place.y, place.z) == pytest.approx((1.6, 0, 1), abs=0.01)
+        assert paths[-1].joint_names == ["1", "1/sigma", "2", "2/sigma"]
+        assert {marker.text for marker in markers[-1].markers} == {"", "pad 1", "pad 2"}
+        choice = [Parameter("target_id", value=2).to_parameter_msg()]
+        probe.call(SetParameters, "own/own/set_parameters", parameters=choice)
+        probe.until(lambda: states[-1].pose.pose.position.x < -1.5, send)
+
+
+def test_the_planner_names_what_is_wrong_with_its_optional_inputs(probe):
+    for name, message, reason in (
+        ("vehicle/fix", NavSatFix(status=NavSatStatus(status=0)), "set origin"),
+        ("battery", BatteryState(percentage=80.0), "from 0 to 1"),
+        ("geofence", PolygonStamped(polygon=Polygon(points=[Point32()] * 3)), "no room"),
+    ):
+        publisher = probe.create_publisher(type(message), name, 1)
+        probe.until(
+            lambda reason=reason: reason in probe.said.get("planner", ""),
+            partial(publisher.publish, message),
+        )
 
 
 def test_the_planner_outlives_nan_and_explains_a_refusal(probe):

@@ -29,7 +29,7 @@ def follow(places, tracker=None):
     [
         ("standing", lambda t: (1, 2)),
         ("constant_acceleration", lambda t: (t**2, 0)),
-        ("turn", lambda t: (6 * t, 1.5 * np.sin(t))),
+        ("turn", lambda t: (6 * t, np.sin(1.6 * t))),
     ],
 )
 def test_the_likeliest_model_names_the_motion(mode, place):
@@ -130,7 +130,7 @@ def test_the_pads_angle_shows_a_turn_early_however_it_is_mounted(mounted_at):
 
 
 def test_a_pad_that_turns_without_its_vehicle_does_not_lose_the_track():
-    assert swerve_error(0, spin=-0.5) < 2.5 * swerve_error(0, sigma=np.inf)
+    assert swerve_error(0, spin=-0.5) < 2  # A quarter of its speed, in a swerve.
 
 
 def test_the_follower_never_drifts_to_a_neighbour_but_takes_an_order():

@@ -116,7 +116,9 @@ def test_the_mount_is_found_through_a_chain_of_static_transforms():
     assert run(tracker, rocking, still) == []
     assert "no path from base_link to optical" in tracker.problem
     tracker.inputs.add_transform("base_link", "camera_link", bracket)
-    # The clock starts again here, as when a bag loops.
+    # The clock starts again here, as when a bag loops. The first such stamp is doubted.
+    with pytest.raises(InputError, match="leaps"):
+        tracker.add_odometry(BodyState(to_ns(0.98), rocking(0.98), np.zeros(3), np.zeros(3)))
     assert run(tracker, rocking, still)[-1].tracks[0].position == pytest.approx(still(0), abs=0.005)
 
 
@@ -167,6 +169,8 @@ def test_a_paused_clock_changes_nothing_and_a_seek_forgets_the_pad():
     with pytest.raises(InputError, match="repeat"):
         tracker.add_odometry(tracker.inputs.poses.newest)
     assert tracker.latest is last
+    with pytest.raises(InputError, match="leaps"):
+        tracker.add_odometry(BodyState(to_ns(59.9), rocking(59.9), np.zeros(3), np.zeros(3)))
     for time in (60.0, 60.1, 60.2):
         tracker.add_odometry(BodyState(to_ns(time), rocking(time), np.zeros(3), np.zeros(3)))
     tracker.inputs.add_detections(observe(60, rocking(60), still(0))[0])

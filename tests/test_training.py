@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import onnx
 import pytest
 import torch
 from test_detector import crack_photo
@@ -14,12 +15,16 @@ from crackdet_ros import Detector
 from crackdet_ros.cli import main
 from crackdet_ros.datasets.dataset import open_dataset
 from crackdet_ros.datasets.labels import yolo_obb_lines
+from crackdet_ros.detector import WEIGHTS
 from crackdet_ros.training import checkpoints, trainer
 from crackdet_ros.training.crops import Crops
 from crackdet_ros.training.hardware import hardware
+from crackdet_ros.training.network import CrackDet
 from crackdet_ros.training.recipes import RECIPES, Recipe
+from crackdet_ros.training.target_crops import TargetCrops
 from uav_common.boxes import Boxes
 from uav_common.errors import InputError
+from uav_common.pad import draw_pad
 
 TINY = ["--steps", "2", "--batch", "2", "--crop-px", "64"]
 
@@ -58,14 +63,29 @@ def test_fine_tuning_learns_a_users_own_classes(shapes, tmp_path):
     assert cv2.imread(str(tmp_path / "curves.png")) is not None
 
 
-def test_the_shipped_checkpoint_is_the_shipped_model(tmp_path):
-    export = ["export", "cracks", "--out", str(tmp_path / "m.onnx")]
-    assert main(export) == 0
-    exported, shipped = Detector(tmp_path / "m.onnx"), Detector("cracks")
-    assert exported.info == shipped.info
-    np.testing.assert_allclose(
-        exported(crack_photo()).to_rows(), shipped(crack_photo()).to_rows(), atol=0.01
+def test_files_of_format_1_still_load(tmp_path):
+    """The shipped crack model is of that format, and so were runs of the `pad` backbone."""
+    [metadata] = onnx.load(WEIGHTS / "cracks.onnx").metadata_props
+    saved = torch.load(WEIGHTS / "cracks.pt", weights_only=True)
+    assert json.loads(metadata.value)["version"] == saved["version"] == 1
+    state = CrackDet(Recipe(backbone="pad"), ("pad",)).learned_state()
+    recipe = saved["recipe"] | {"backbone": "pad", "generate": "pads", "max_side_px": 320}
+    torch.save(
+        saved | {"recipe": recipe, "classes": ("pad",), "network": state}, tmp_path / "old.pt"
     )
+    assert main(["export", str(tmp_path / "old.pt"), "--out", str(tmp_path / "old.onnx")]) == 0
+    assert Detector(tmp_path / "old.onnx").info.classes == ("pad",)
+
+
+@pytest.mark.parametrize("name", ["cracks", "targets"])
+def test_the_shipped_checkpoint_is_the_shipped_model(tmp_path, name):
+    photo = crack_photo()
+    photo[:100, :100] = 30 + 200 * draw_pad(100)
+    export = ["export", name, "--out", str(tmp_path / "m.onnx")]
+    assert main(export) == 0
+    exported, shipped = Detector(tmp_path / "m.onnx"), Detector(name)
+    assert exported.info == shipped.info
+    np.testing.assert_allclose(exported(photo).to_rows(), shipped(photo).to_rows(), atol=0.01)
     assert main(export) == 2, "it must not overwrite a model"
 
 
@@ -86,7 +106,7 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
     recipe = replace(RECIPES["targets"], crop_px=64, steps=4, batch=2)
     drawn = []
 
-    class Dying(Crops):
+    class Dying(TargetCrops):
         def __call__(self, rng):
             drawn.append(rng)
             if len(drawn) == 6:
@@ -95,12 +115,12 @@ def test_a_killed_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
 
     (tmp_path / "whole").mkdir()
     with hardware("cpu", "fp32") as machine:
-        whole = trainer.train(recipe, Crops(recipe, []), tmp_path / "whole", machine)
+        whole = trainer.train(recipe, TargetCrops(recipe, []), tmp_path / "whole", machine)
         with pytest.raises(KeyboardInterrupt):
             trainer.train(recipe, Dying(recipe, []), tmp_path, machine)
         resumed = trainer.train(recipe, Dying(recipe, []), tmp_path, machine)
         with pytest.raises(InputError, match="other settings"):
-            trainer.train(replace(recipe, seed=9), Crops(recipe, []), tmp_path, machine)
+            trainer.train(replace(recipe, seed=9), TargetCrops(recipe, []), tmp_path, machine)
     assert len(drawn) == 6 + 4, "only the last two steps are run again"
     torch.testing.assert_close(whole.learned_state(), resumed.learned_state())
 

@@ -7,6 +7,8 @@
   <license>Apache-2.0</license>
 
   <exec_depend>uav_common</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-tqdm</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

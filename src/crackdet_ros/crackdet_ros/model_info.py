@@ -41,7 +41,8 @@ class ModelInfo:
             values = json.loads(metadata[METADATA_KEY])
             version = values.pop("version")
             if version in range(1, FORMAT_VERSION + 1):
-                return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+                lists = {key: tuple(v) for key, v in values.items() if isinstance(v, list)}
+                return cls(**values | lists)
         except (KeyError, TypeError, AttributeError, json.JSONDecodeError):
             raise InputError(f"{source} was not written by `crackdet export`") from None
         raise InputError(

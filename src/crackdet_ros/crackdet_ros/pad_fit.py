@@ -44,7 +44,8 @@ class PadFitter:
     """The first picture is the pad. Any others are styles in which it is also painted."""
 
     def __init__(self, pictures: Sequence[np.ndarray]) -> None:
-        self._pyramids, styles = [], []
+        self._pyramids: list[Pyramid] = []
+        styles = []
         for style, picture in enumerate(pictures):
             # The network gives the angle to a quarter turn, so each distinct turn is a candidate.
             turns = {(turned := np.rot90(picture, k)).tobytes(): turned for k in range(4)}
@@ -56,8 +57,8 @@ class PadFitter:
         """Return the boxes that the picture matches, each moved onto it, and the sure ones."""
         rows: list[list[float]] = []
         for x, y, length, width, angle, score, class_id, *_ in boxes.to_rows():
-            if any(math.hypot(x - row[0], y - row[1]) < row[2] / 3 for row in rows):
-                continue  # A better box has been moved here.
+            if any(math.hypot(x - row[0], y - row[1]) < 0.7 * row[2] for row in rows):
+                continue  # It lies on a pad that a better box has found.
             centre, side = complex(x, y), (length * width) ** 0.5
             fit = self.fit(grey, centre, side, angle)
             if fit and fit.correlation >= max(MIN_CORRELATION, MIN_EVIDENCE - score):

@@ -20,7 +20,11 @@ _MIN_CONTRAST = 30  # Grey levels. Two colours can be vivid and still be the sam
 @cache
 def default_pictures() -> tuple[np.ndarray, ...]:
     """The MBZIRC pad as teams have painted it: to the rules, with a longer cross, in thin tape."""
-    styles = ({}, {"cross_length": 0.9}, {"line_width": 0.02, "border_width": 0})
+    styles: tuple[dict[str, float], ...] = (
+        {},
+        {"cross_length": 0.9},
+        {"line_width": 0.02, "border_width": 0},
+    )
     greys = (np.rint(255 * draw_pad(PICTURE_PX, **style)).astype(np.uint8) for style in styles)
     return tuple(np.dstack([grey, np.full_like(grey, 255)]) for grey in greys)
 

@@ -116,7 +116,8 @@ class Measurer:
         bias = lifted.z_bias**2 * along + self._settings.attitude_sigma**2 * across
         axis = lifted.axis[0], hypot(lifted.axis[1], turning, 0.002)
         row = frame.odom_from_camera.position + z * ray, covariance, bias, *axis, lifted.size, score
-        return Sightings(*(np.array([value]) for value in row), np.array([name], object))
+        columns = [np.array([value]) for value in row] + [np.array([name], object)]
+        return Sightings(*columns)
 
 
 def _surface(frame: Frame, box: Boxes) -> _Lifted | str:

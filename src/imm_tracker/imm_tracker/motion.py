@@ -42,7 +42,8 @@ class Model:
 # Mostly fitted by benchmarks/tune_tracker.py. Every acceleration turns with the velocity.
 IMM = (
     Model("standing", 12, 0.9, (1e-4, 1e-4), moves=False),
-    Model("constant_velocity", 4, 0.03, (0.002, 0.002)),
+    # Its skew is free, for a target that pivots or crabs without changing course.
+    Model("constant_velocity", 4, 0.03, (0.002, 0.002), skew_noise=0.02),
     Model("constant_acceleration", 4, 0.3, (0.002, 0.002), (0.06, 0.004), (0.44, 0.014), 0.6, 0.27),
     Model("turn", 1.7, 0.11, (0.002, 0.002), (0.07, 0.04), (0.2, 1.5), 0.05, 1.3),
     # A swerve or a stamp on the brake: over in a moment, and leaving a new acceleration behind.

@@ -124,9 +124,8 @@ class MultiTracker:
         states = np.column_stack([states[:, : ACCELERATION.stop], np.zeros(len(states))])
         wander = filters.wander_of(biases, self._rules.drift)
         covariances = filters.covariances_ahead(self.motion, imm, seconds, wander) + biases
-        paths = zip(
-            states.reshape(len(ids), len(times), 3, 3).swapaxes(1, 2),
-            covariances.reshape(len(ids), len(times), 3, 3),
-            strict=True,
-        )
-        return [PredictedPath(scene.stamp_ns, times, *vectors, spread) for vectors, spread in paths]
+        shape = len(ids), len(times), 3, 3
+        return [
+            PredictedPath(scene.stamp_ns, times, rows[:, 0], rows[:, 1], rows[:, 2], spreads)
+            for rows, spreads in zip(states.reshape(shape), covariances.reshape(shape), strict=True)
+        ]

@@ -92,10 +92,10 @@ def fly_each(
                 process.start()
                 pipe.close()
                 running[answer] = trial, process
-            for answer in wait(list(running)):
+            for answer in wait(list(running)):  # type: ignore[assignment]
                 trial, process = running.pop(answer)
                 try:
-                    result = answer.recv()  # type: ignore[union-attr]
+                    result = answer.recv()
                 except EOFError:
                     result = "its process died"
                 process.join()

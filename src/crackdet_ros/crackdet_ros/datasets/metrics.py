@@ -48,7 +48,9 @@ def iou(first_corners: np.ndarray, second_corners: np.ndarray) -> float:
     first, second = (
         (c - first_corners[0]).astype(np.float32) for c in (first_corners, second_corners)
     )
-    shared = max(0.0, cv2.intersectConvexConvex(first, second)[0])
+    # OpenCV loses area where edges coincide, as a label's and a good detection's may.
+    nudged = second + np.float32(1e-4 * np.ptp(second)) * np.array([0.61, 0.37], np.float32)
+    shared = max(0.0, *(cv2.intersectConvexConvex(first, other)[0] for other in (second, nudged)))
     return shared / max(cv2.contourArea(first) + cv2.contourArea(second) - shared, 1e-9)
 
 

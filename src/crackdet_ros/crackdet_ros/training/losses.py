@@ -74,7 +74,7 @@ def _branch_angles(boxes: Boxes, ranges: int) -> np.ndarray:
         to_branch_angles(boxes.angles[:, None] + turn, np.arange(ranges), ranges)
         for turn in (0, np.pi / 2)
     )
-    is_square = np.isclose(*boxes.sizes_px.T, rtol=0.01)[:, None]
+    is_square = np.isclose(boxes.sizes_px[:, :1], boxes.sizes_px[:, 1:], rtol=0.01)
     middle = np.pi / ranges / 2
     return np.where(is_square & (abs(turned - middle) < abs(own - middle)), turned, own)
 

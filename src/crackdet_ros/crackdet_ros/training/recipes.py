@@ -76,7 +76,7 @@ RECIPES = {
     "finetune": replace(_SCRATCH, start_from="cracks", learning_rate=2e-3),
     "cracks": replace(_SCRATCH, generate="cracks", steps=19000, threshold=0.55),
     "targets": _TARGETS,
-    "pad": replace(_TARGETS, start_from="targets", learning_rate=2e-3, steps=2000),
+    "pad": replace(_TARGETS, start_from="targets", learning_rate=2e-3, steps=1500),
     "paper": Recipe(
         backbone="r50",
         rotations=8,
