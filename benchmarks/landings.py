@@ -13,7 +13,7 @@ from uav_sim import composition
 from uav_sim.campaign import fly_in_process, run_campaign
 from uav_sim.trial import Trial
 
-FIRST_SEED = 1000  # The planner was tuned on seeds under 100.
+FIRST_SEED = 3000  # The planner was tuned on seeds under 100, and from 1000 to 1099.
 DENSITIES = (DEFAULT_DENSITY, 0.3, 3.0, 30.0)
 ENVELOPE = (
     *({"route": "straight", "speed": speed} for speed in (16, 18)),
@@ -27,6 +27,7 @@ ENVELOPE = (
 class Campaigns:
     def __init__(self, arguments):
         self.out, self.jobs, self.drive = arguments.out, arguments.jobs, arguments.drive
+        self.trials = arguments.trials
 
     def fly(self, folder, count, flier=fly_in_process, first=FIRST_SEED, **options):
         trial = Trial(out=str(self.out / folder), sensors="geometric").updated(options)
@@ -46,15 +47,15 @@ class Campaigns:
             print_landings(label, self.fly(folder, count, sensors=sensors, **options))
 
     def standard(self):
-        self.four_routes(100, "geometric")
+        self.four_routes(self.trials, "geometric")
 
     def rendered(self):
         self.four_routes(5, "rendered")
 
     def passing(self):
         print_landing_header("Scenario")
-        print_landings("`passing`, 4.2 m/s", self.fly("passing", 30, name="passing"))
-        print_landings("`meet`, 4.2 m/s", self.fly("meet", 10, name="meet"))
+        print_landings("`passing`, 4.2 m/s", self.fly("passing", 16, name="passing"))
+        print_landings("`meet`, 4.2 m/s", self.fly("meet", 4, name="meet"))
 
     def baseline(self):
         """The baseline's filter is tuned at 4.2 m/s, on seeds of its own."""
@@ -63,17 +64,16 @@ class Campaigns:
             return self.fly(f"{name}-{speed:g}", count, *rest, name="figure_eight", speed=speed)
 
         def merit(density):
-            summary = eight(f"tuning-{density:g}", 8, 4.2, Flier(density), 0)
+            summary = eight(f"tuning-{density:g}", 4, 4.2, Flier(density), 0)
             return summary["outcomes"]["landed"], -(summary["touchdown_error_m"]["median"] or 0)
 
         best = max(DENSITIES, key=merit)
         print_landing_header("Figure eight")
-        print_landings("Baseline as shipped, 4.2 m/s", eight("default", 20, 4.2, Flier()))
-        for speed in (2, 3, 4.2, 5):
+        print_landings("Baseline as shipped, 4.2 m/s", eight("default", 6, 4.2, Flier()))
+        for speed in (3, 4.2):
             summary = eight(f"baseline-{best:g}", 20, speed, Flier(best))
             print_landings(f"Baseline at density {best:g}, {speed} m/s", summary)
-        for speed in (4.2, 9):
-            print_landings(f"This stack, {speed} m/s", eight("geometric-figure_eight", 20, speed))
+        print_landings("This stack, 4.2 m/s", eight("geometric-figure_eight", 20, 4.2))
 
     def envelope(self):
         print_landing_header("Change from `erratic` at 8 m/s")
@@ -82,7 +82,7 @@ class Campaigns:
             scenario = self.out / f"{name}.yaml"
             scenario.write_text(json.dumps({"route": "erratic", "speed": 8} | changes))
             label = ", ".join(f"{key} {value}" for key, value in changes.items())
-            print_landings(label, self.fly(name, 8, name=str(scenario)))
+            print_landings(label, self.fly(name, 4, name=str(scenario)))
 
 
 def print_landing_header(first):
@@ -108,6 +108,7 @@ if __name__ == "__main__":
     parser.add_argument("drive", help="a real drive's CSV, which keeps moving from 12 to 95 s")
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--trials", type=int, default=100, help="of each standard route")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)

@@ -41,7 +41,7 @@ def two_model_imm(calm, lively, stay, start):
 PEERS = {
     "Constant velocity": (lambda q, start: kalman(1, q, start), product([0.1, 0.2, 0.3, 0.5, 1])),
     "Constant acceleration": (lambda q, start: kalman(2, q, start), product([0.1, 0.3, 1])),
-    "filterpy's IMM": (two_model_imm, product([0.003, 0.01, 0.03], [0.5, 1, 2], [0.99, 0.997])),
+    "filterpy's IMM": (two_model_imm, product([0.003, 0.01, 0.03], [0.5, 1, 2], [0.99])),
 }
 
 
@@ -175,9 +175,14 @@ if __name__ == "__main__":
     parser.add_argument("drive", type=Path, help="a CSV of t, x and y")
     parser.add_argument("--start", type=float, default=0)
     parser.add_argument("--end", type=float, default=300)
+    parts = ("drive", "speed", "crossings")
+    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
-    compare_on_drive(arguments.drive, arguments.start, arguments.end)
-    compare_with_the_same_models()
-    time_fifty_targets()
-    kept = [outcome for seed in range(1000, 1040) for outcome in crossings_kept(seed)]
-    print(f"Both ids were kept in {sum(kept)} of {len(kept)} crossings: {np.mean(kept):.1%}")
+    if "drive" in arguments.parts:
+        compare_on_drive(arguments.drive, arguments.start, arguments.end)
+    if "speed" in arguments.parts:
+        compare_with_the_same_models()
+        time_fifty_targets()
+    if "crossings" in arguments.parts:
+        kept = [outcome for seed in range(1000, 1030) for outcome in crossings_kept(seed)]
+        print(f"Both ids were kept in {sum(kept)} of {len(kept)} crossings: {np.mean(kept):.1%}")

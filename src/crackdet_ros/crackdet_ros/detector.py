@@ -75,7 +75,8 @@ class Detector:
 
     def _run_tiled(self, grey: np.ndarray) -> np.ndarray:
         if max(grey.shape) <= TILE_PX:
-            return self._run(grey)
+            # A pad's centre may lie past the image's edge.
+            return self._run(grey, with_padding=self._fitter is not None)
         stride, core = self.info.stride, TILE_PX - 2 * TILE_MARGIN_PX
         channels = heat_channels(self.info.ranges).start + len(self.info.classes)
         output = np.empty((channels, *(-(-side // stride) for side in grey.shape)), np.float32)
@@ -88,13 +89,13 @@ class Detector:
             output[:, y // stride :, x // stride :][cells] = inner[cells]
         return output
 
-    def _run(self, grey: np.ndarray) -> np.ndarray:
+    def _run(self, grey: np.ndarray, with_padding: bool = False) -> np.ndarray:
         bottom, right = (-side % self.info.size_multiple_px for side in grey.shape)
         # Repeating the edge adds no structure; a mirror would draw a second pad or crack.
         padded = cv2.copyMakeBorder(grey, 0, bottom, 0, right, cv2.BORDER_REPLICATE)
         [output] = self._session.run(None, {"image": cv2.LUT(padded, INPUT_OF_GREY)[None, None]})
-        if self._fitter and max(grey.shape) < TILE_PX - 2 * TILE_MARGIN_PX:
-            return output[0]  # A pad's centre may lie past the image's edge.
+        if with_padding:
+            return output[0]
         rows, columns = (-(-side // self.info.stride) for side in grey.shape)
         return output[0, :, :rows, :columns]
 

@@ -1,5 +1,6 @@
 """The choice of which track to follow."""
 
+from uav_common.geometry import norm
 from uav_common.stamped import Track
 
 
@@ -20,6 +21,10 @@ class Follower:
             fresh = [track for track in candidates if track.id not in self._others]
             self._followed = max(fresh, key=lambda track: track.score).id if fresh else 0
         if followed := by_id.get(self._followed):
-            self._others |= by_id.keys()
-            self._others.remove(followed.id)
+            # One that overlaps it is a second track of the same thing, and may carry on from it.
+            reach = followed.size.max()
+            self._others |= {
+                t.id for t in candidates if norm(t.position - followed.position) > reach
+            }
+            self._others.discard(followed.id)
         return followed

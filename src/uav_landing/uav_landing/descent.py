@@ -10,7 +10,7 @@ COMMIT_HEIGHT = 0.35  # Below this the pad's centre may leave the view.
 COMMIT_MISS = 0.14
 COMMIT_WITHIN = 0.2  # On an older sighting, a swerve could not be answered before contact.
 COMMIT_SLIP = 0.4  # Faster than this across the deck, a leg can trip the aircraft.
-LAST_CHANCE_GAP = 0.03  # Under the lowest foot. Any lower, a go-around would still touch.
+LAST_CHANCE_GAP = 0.04  # Under the lowest foot. Any lower, a go-around would still touch.
 LAST_CHANCE_MISS, LAST_CHANCE_SLIP = 0.22, 0.9
 SWERVE_SHEAR = 4.5
 LEG_REACH = 0.3  # From the aircraft's centre to a foot, with 5 cm to spare.
@@ -25,7 +25,7 @@ PRESS_SINK_RATE = 1.5
 MAX_BLIND_TIME = 0.7  # From last sighting to contact. A braking car takes the deck away in that.
 
 CONTACT_HEIGHT = 0.2  # Covers the estimate's error, and a tilted aircraft standing on one foot.
-STALLED_SINK_RATE = 0.25
+STALLED_SINK_RATE, SLOWED_SINK_RATE, FREE_SINK_RATE = 0.25, 0.4, 0.9
 CONTACT_TIME = 0.25
 
 
@@ -110,18 +110,22 @@ class TouchdownDetector:
 
     def __init__(self, within: float = CONTACT_HEIGHT, lasting: float = CONTACT_TIME) -> None:
         self._within, self._lasting = within, lasting
-        self._has_sunk = False
-        self._stalled_for = 0.0
+        self._has_sunk = self.feels_contact = False
+        self.stalled_for = 0.0
 
-    def update(self, height: float, sink_rate: float, dt: float) -> None:
-        sinking = sink_rate > STALLED_SINK_RATE
-        self._has_sunk |= sinking
-        stalled = self._has_sunk and not sinking and abs(height) < self._within
-        self._stalled_for = self._stalled_for + dt if stalled else 0.0
-
-    @property
-    def feels_contact(self) -> bool:
-        return self._stalled_for > 0
+    def update(self, height: float, sink_rate: float, dt: float, tilt: float = 0.0) -> None:
+        self._has_sunk |= sink_rate > STALLED_SINK_RATE
+        # Pushed in free air, it passes this rate in half the time that a stall must last.
+        if not self._has_sunk or abs(height) > self._within or sink_rate > FREE_SINK_RATE:
+            self.feels_contact, self.stalled_for = False, 0.0
+        elif sink_rate < STALLED_SINK_RATE:
+            self.feels_contact = True
+            self.stalled_for += dt
+        else:
+            # Leaning, it lands on one foot and goes on sinking as it levels. On a turning deck it
+            # would slide all that while, so the push starts as soon as the descent slows.
+            on_one_foot = height < FOOT_REACH * np.sin(tilt) + LAST_CHANCE_GAP
+            self.feels_contact |= on_one_foot and sink_rate < SLOWED_SINK_RATE
 
     @property
     def sink_rate(self) -> float:
@@ -129,4 +133,4 @@ class TouchdownDetector:
 
     @property
     def is_down(self) -> bool:
-        return self._stalled_for >= self._lasting
+        return self.stalled_for >= self._lasting

@@ -1,5 +1,7 @@
 """From a planned path to setpoints that an unmodified autopilot follows closely."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from uav_common.geometry import GRAVITY, limit_norm, norm, wrap_angle
@@ -21,6 +23,7 @@ AUTOPILOT_POSITION_P, AUTOPILOT_VELOCITY_P, AUTOPILOT_VELOCITY_D = 0.95, 1.8, 0.
 
 # With less thrust the same push takes more tilt, so a brisk start down would lose sight of the pad.
 CLIMB_ACCELERATION, SINK_ACCELERATION = 6.5, 1.0
+PRESS_ACCELERATION = 1.5
 CLIMB_TIME_CONSTANT = 0.15
 YAW_RATE, YAW_LAG = 1.4, 0.7
 EASY_LEAN = 2.2  # Sideways, in m/s2: what the image's short side holds with room to spare.
@@ -47,9 +50,13 @@ class Guidance:
             self.drag = self.drag + share * (acceleration[:2] - thrust - self.drag)
         self._previous = state
 
-    def press(self, climb_rate: float) -> None:
-        """Skip the ramp, so that weight comes onto the feet before they can slide."""
-        self._climb_rate = climb_rate
+    def pressed(self, setpoint: Setpoint, climb_rate: float) -> Setpoint:
+        """Drop the thrust with no ramp, so that weight comes onto the feet before they slide."""
+        return replace(
+            setpoint,
+            velocity=np.append(setpoint.velocity[:2], climb_rate),
+            acceleration=np.append(setpoint.acceleration[:2], -PRESS_ACCELERATION),
+        )
 
     def setpoint(
         self,

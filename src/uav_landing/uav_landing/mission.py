@@ -21,6 +21,7 @@ from uav_landing.settings import PlannerSettings
 DESCEND_WITHIN = 0.3  # Seconds since the last sighting. Any later and it stops going down.
 SEARCH_COAST_TIME = 3.0
 LIFT_OFF_TIME = 0.5  # Until then the camera is too close to the pad to make much of it.
+STANDING_AFTER = 0.1
 ALIGNED_SLIP = 1.5
 SPEED_RESERVE = 1.5  # Of `max_speed`, kept for catching up.
 OVER_SITE = 0.5
@@ -120,7 +121,9 @@ class Mission:
         if self._landing_for is not None or (self._order is Order.LAND and now.sees_pad):
             self._landing_for = (self._landing_for or 0) + dt
         if self.phase is Phase.COMMIT:
-            self._touchdown.update(now.approach.height, now.approach.sink_rate, dt)
+            self._touchdown.update(
+                now.approach.height, now.approach.sink_rate, dt, now.approach.tilt
+            )
         elif self.phase is Phase.LAND_AT_SITE and now.from_site is not None:
             self._touchdown.update(now.from_site[2], now.approach.sink_rate, dt)
         if (
@@ -217,7 +220,8 @@ class Mission:
 
     def _commit_change(self, now: Situation) -> Change:
         approach, unseen_for = now.approach, now.deck.unseen_for
-        if norm(approach.offset) > approach.room:
+        # Once it stands, the pad is out of sight, and the deck's estimate wanders off by itself.
+        if norm(approach.offset) > approach.room and self._touchdown.stalled_for < STANDING_AFTER:
             return self._go_around("off_centre", now)
         if self._touchdown.is_down:
             return Phase.DISARM, ""

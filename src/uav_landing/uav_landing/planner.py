@@ -1,6 +1,6 @@
 """Odometry and the pad's predicted path in, commands for the autopilot out."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -119,11 +119,11 @@ class Planner:
         goal, view = self._goal(stamp_ns, now, climb_rate)
         planned = self._trajectory.step(goal, aircraft, self._guidance.drag, view, dt, settings)
         if mission.is_touching:  # Steering now would drag it over the deck, or tip it.
-            planned = aircraft
-            self._guidance.press(climb_rate)
+            planned = replace(aircraft, acceleration=deck.acceleration)
         lag = norm(planned.position - aircraft.position) ** 2 / 2
         self._lag_variance += dt / LAG_MEMORY * (lag - self._lag_variance)
         setpoint = self._guidance.setpoint(stamp_ns, position, planned, climb_rate, dt, settings)
+        setpoint = self._guidance.pressed(setpoint, climb_rate) if mission.is_touching else setpoint
         climb = max(0.0, CLEAR_HEIGHT + 0.5 - now.approach.height)
         keep = deck.velocity if climb else aircraft.velocity
         setpoint = with_escape(setpoint, keep, self._guidance.drag, climb)

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, replace
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -110,11 +111,11 @@ def fly_each(
 def _work(flier: Flier, trial: Trial, settings: StackSettings, pipe: Connection) -> None:
     isolate_gazebo()
     try:
-        pipe.send(flier(trial, settings))
-    except (InputError, OSError) as error:
-        pipe.send(str(error))
-    except KeyboardInterrupt:
-        pipe.send("interrupted")
+        result = flier(trial, settings)
+    except (InputError, OSError, KeyboardInterrupt) as error:
+        result = str(error) or "interrupted"
+    with suppress(BrokenPipeError):  # The campaign may have been killed meanwhile.
+        pipe.send(result)
 
 
 def _open(out: Path, trial: Trial, settings: StackSettings, flier: Flier) -> Path:
