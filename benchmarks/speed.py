@@ -49,10 +49,10 @@ def gigaflop(model, image):
         -(-side // multiple) * multiple
         for side in shrunk(image, network.info.max_side_px).shape[:2]
     ]
-    plain = network.export().to("meta")
+    plain = network.export()
     with FlopCounterMode(display=False) as counter:
-        plain(torch.empty(1, 1, *shape, device="meta"))
-    return counter.get_total_flops() / 1e9
+        plain(torch.zeros(1, 1, multiple, multiple))
+    return counter.get_total_flops() * np.prod(shape) / multiple**2 / 1e9
 
 
 def time_detectors():
@@ -63,8 +63,8 @@ def time_detectors():
         ("targets", 640, 480, 200),
         ("cracks", 512, 512, 100),
         ("cracks", 1920, 1080, 10),
-        ("cracks", 3840, 2160, 3),
-        ("cracks", 7360, 4912, 3),
+        ("cracks", 3840, 2160, 2),
+        ("cracks", 7360, 4912, 1),
     ):
         detector, image = Detector(model, threads=1), cracked_road(width, height)
         small = shrunk(image, detector.info.max_side_px)[..., 0].copy()
@@ -88,7 +88,7 @@ def measure_memory():
 def time_landing_path():
     pipeline, rng = Pipeline(StackSettings(), CAMERA, BODY_FROM_CAMERA), np.random.default_rng(0)
     depth, planning, tracking = np.full((480, 640), 3950, np.uint16), [], []
-    for step in range(1, 2000):
+    for step in range(1, 1000):
         stamp_ns, pose = to_ns(0.04 * step), Pose.from_rpy(0.16 * step, 0, 5, 0, 0, 0)
         state = BodyState(stamp_ns, pose, np.array([4.0, 0, 0]), np.zeros(3))
         planning.append(timed(pipeline.plan, state, True))

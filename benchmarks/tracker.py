@@ -41,7 +41,7 @@ def two_model_imm(calm, lively, stay, start):
 PEERS = {
     "Constant velocity": (lambda q, start: kalman(1, q, start), product([0.1, 0.2, 0.3, 0.5, 1])),
     "Constant acceleration": (lambda q, start: kalman(2, q, start), product([0.1, 0.3, 1])),
-    "filterpy's IMM": (two_model_imm, product([0.003, 0.01, 0.03], [0.5, 1, 2], [0.99])),
+    "filterpy's IMM": (two_model_imm, product([3e-4, 0.003, 0.01], [0.25, 0.5, 1], [0.99, 0.997])),
 }
 
 
@@ -137,8 +137,8 @@ def crossing_scene(rng, targets, reach, seconds=10.0):
     return times, np.stack([places.real, places.imag], axis=-1)
 
 
-def frame_of(rng, truth, clutter, extent):
-    seen = (truth + rng.normal(0, SIGMA, truth.shape))[rng.random(len(truth)) > 0.1]
+def frame_of(rng, truth, clutter, extent, missed=0.1):
+    seen = (truth + rng.normal(0, SIGMA, truth.shape))[rng.random(len(truth)) >= missed]
     false = rng.uniform(-extent, extent, (rng.poisson(clutter), 2))
     return Sightings.of(rng.permutation(np.vstack([seen, false])), SIGMA)
 
@@ -160,14 +160,15 @@ def crossings_kept(seed):
             yield before.all() and (before == after).all()
 
 
-def time_fifty_targets():
+def time_fifty_targets(clutter, missed):
     rng, tracker, spent = np.random.default_rng(0), MultiTracker(), []
     for moment, truth in zip(*crossing_scene(rng, 50, 10, 30), strict=True):
-        sightings, started = frame_of(rng, truth, 3, 20), time.perf_counter()
+        sightings, started = frame_of(rng, truth, clutter, 20, missed), time.perf_counter()
         tracks = tracker.update(to_ns(moment), sightings)
         spent.append(1000 * (time.perf_counter() - started))
     median, worst = np.percentile(spent, [50, 99])
-    print(f"{len(tracks)} tracks: {median:.2f} ms a frame, {worst:.2f} ms at the 99th percentile")
+    print(f"{len(tracks)} tracks, {clutter} false a frame, {missed:.0%} missed: ", end="")
+    print(f"{median:.2f} ms a frame, {worst:.2f} ms at the 99th percentile")
 
 
 if __name__ == "__main__":
@@ -182,7 +183,8 @@ if __name__ == "__main__":
         compare_on_drive(arguments.drive, arguments.start, arguments.end)
     if "speed" in arguments.parts:
         compare_with_the_same_models()
-        time_fifty_targets()
+        time_fifty_targets(0, 0)
+        time_fifty_targets(3, 0.1)
     if "crossings" in arguments.parts:
         kept = [outcome for seed in range(1000, 1030) for outcome in crossings_kept(seed)]
         print(f"Both ids were kept in {sum(kept)} of {len(kept)} crossings: {np.mean(kept):.1%}")

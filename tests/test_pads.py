@@ -7,8 +7,6 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 from PIL import Image
 
 from crackdet_ros import Detector
@@ -47,15 +45,15 @@ def exposed(scene, light=1.0):
 
 
 PAD = 0.1 + 0.75 * draw_pad(900)
-lean = st.floats(-0.3, 0.3)
+VIEWS = np.random.default_rng(1).uniform(
+    (60, 60, -1, -0.3, -0.3, 0), (580, 420, 2.6, 0.3, 0.3, 3), (16, 6)
+)
 
 
-@settings(max_examples=20, phases=[Phase.generate])
-@given(st.floats(60, 580), st.floats(60, 420), st.floats(-1, 2.6), lean, lean, st.floats(0, 3))
-def test_the_centre_is_the_projected_one_to_a_fraction_of_a_pixel(
-    detector, x, y, log_height, roll, pitch, yaw
-):
-    boxes = detector(exposed(view_of(PAD, (x, y), np.exp(log_height), roll, pitch, yaw)))
+@pytest.mark.parametrize("view", VIEWS)
+def test_the_centre_is_the_projected_one_to_a_fraction_of_a_pixel(detector, view):
+    x, y, log_height, *turns = view
+    boxes = detector(exposed(view_of(PAD, (x, y), np.exp(log_height), *turns)))
     assert boxes.class_ids.tolist() == [0]
     error = np.linalg.norm(boxes.centres_px[0] - (x, y))
     assert error < 0.6

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, fields
 
-import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
@@ -44,14 +43,28 @@ def angles_between(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def iou(first_corners: np.ndarray, second_corners: np.ndarray) -> float:
-    # About the origin, where float32 still resolves a thin box's edges.
-    first, second = (
-        (c - first_corners[0]).astype(np.float32) for c in (first_corners, second_corners)
-    )
-    # OpenCV loses area where edges coincide, as a label's and a good detection's may.
-    nudged = second + np.float32(1e-4 * np.ptp(second)) * np.array([0.61, 0.37], np.float32)
-    shared = max(0.0, *(cv2.intersectConvexConvex(first, other)[0] for other in (second, nudged)))
-    return shared / max(cv2.contourArea(first) + cv2.contourArea(second) - shared, 1e-9)
+    """Clips one box by the other's edges. OpenCV's own loses area where edges coincide."""
+    first, second = ((c @ np.array([1, 1j])).tolist() for c in (first_corners, second_corners))
+    shared = first
+    for start, end in zip(second, second[1:] + second[:1], strict=True):
+        depths = [_cross(end - start, point - start) for point in shared]
+        corners, shared = list(zip(shared, depths, strict=True)), []
+        for (point, depth), (after, next_depth) in zip(
+            corners, corners[1:] + corners[:1], strict=True
+        ):
+            if depth >= 0:
+                shared.append(point)
+            if depth * next_depth < 0:
+                shared.append(point + (after - point) * depth / (depth - next_depth))
+    return _area(shared) / max(_area(first) + _area(second) - _area(shared), 1e-9)
+
+
+def _cross(first: complex, second: complex) -> float:
+    return (first.conjugate() * second).imag
+
+
+def _area(corners: list[complex]) -> float:
+    return abs(sum(map(_cross, corners, corners[1:] + corners[:1]))) / 2
 
 
 def match_boxes(detected: Boxes, labelled: Boxes) -> np.ndarray:
