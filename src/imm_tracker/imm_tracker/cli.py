@@ -75,6 +75,8 @@ def _track(arguments: argparse.Namespace) -> int:
 def _read(path: Path) -> tuple[np.ndarray, np.ndarray]:
     table, lines = read_columns(path, {"t": "s", "x": "m", "y": "m", "z": "m"}, ["z"], list("xyz"))
     times, positions = table[:, 0], table[:, 1:]
+    if np.isnan(positions[:, 2]).all():  # An empty z column is as good as none.
+        positions[:, 2] = 0
     if not np.isfinite(positions).all(axis=1).any():
         raise InputError(f"{path} has no row with a whole position")
     if len(table) > MAX_ROWS:
