@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from crackdet_ros.pad_pictures import pad_from_picture
+
 _BLURS, _MAX_STEPS = (1.8, 0.7), 14  # In samples. The fit moves on as it settles.
 _SETTLED = (0.5, 0.04)  # A step of so many samples, at each blur.
 # How far the first guess's shape and perspective are off. Where a partial view leaves the fit open,
@@ -33,8 +35,7 @@ def align(
     """Each step solves for a small homography about the pad's centre."""
     size, reach = patch.shape[::-1], max(patch.shape) / 2
     rows, columns = np.indices(patch.shape, np.float32).reshape(2, -1) / np.float32(reach)
-    pad_from_picture = np.diag([1 / len(picture), 1 / len(picture), 1])
-    pad_from_picture[:2, 2] = 0.5 / len(picture) - 0.5
+    pad_from_pixels = pad_from_picture(len(picture))
     # Light is taken to vary only over several lines' widths, or it would explain a shift away.
     side = abs(np.linalg.det(patch_from_pad[:2, :2])) ** 0.5
     stage, window = 0, max(5, int(min(0.4 * side, 4 * reach))) | 1
@@ -42,7 +43,7 @@ def align(
     astray = (complex(*patch_from_pad[:2, 2]) - expected_centre) / reach
     total = np.r_[astray.real, astray.imag, np.zeros(6)]
     for step in range(_MAX_STEPS):
-        drawn = cv2.warpPerspective(picture, patch_from_pad @ pad_from_picture, size)
+        drawn = cv2.warpPerspective(picture, patch_from_pad @ pad_from_pixels, size)
         # Blurring both through the pad's own outline keeps its surroundings out of the fit.
         layers = cv2.merge([drawn, drawn[..., 1] * patch])
         model, cover, seen = cv2.split(cv2.GaussianBlur(layers, (0, 0), _BLURS[stage]))

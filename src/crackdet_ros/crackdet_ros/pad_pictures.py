@@ -56,6 +56,13 @@ def read_picture(path: Path) -> np.ndarray:
     return np.pad(pad, ((top, top), (left, left), (0, 0)))
 
 
+def pad_from_picture(side_px: int) -> np.ndarray:
+    """Return the homography from a picture's pixels to pad sides from its centre."""
+    matrix = np.diag([1 / side_px, 1 / side_px, 1])
+    matrix[:2, 2] = 0.5 / side_px - 0.5
+    return matrix
+
+
 def to_text(picture: np.ndarray) -> str:
     """A PNG in base64, with the opacity under the grey, for a model's metadata."""
     return base64.b64encode(cv2.imencode(".png", np.vstack(cv2.split(picture)))[1].data).decode()

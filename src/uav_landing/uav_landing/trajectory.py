@@ -101,7 +101,6 @@ class Trajectory:
     def __init__(self) -> None:
         self._goal: Goal | None = None
         self._start = np.zeros((3, 2))  # Offset, rate and acceleration.
-        self.offsets = np.zeros((_COUNT, 2))  # As planned, at each knot after the first.
 
     def step(
         self,
@@ -161,9 +160,7 @@ class Trajectory:
         solution, _, status, _ = daqp.solve(_HESSIAN, gradient, rows, bounds, iter_limit=300)
         if status != 1:  # Ease off the acceleration, and ask again at the next step.
             return start[2] - limit_norm(start[2], settings.max_jerk * KNOTS[1])
-        accelerations = solution[:-3].reshape(-1, 2)
-        self.offsets = free[0] + _DRIVEN[0] @ accelerations
-        return accelerations[0]
+        return solution[:2]
 
 
 def _in_view(

@@ -6,6 +6,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from crackdet_ros.pad_fit import square_of
+from crackdet_ros.pad_pictures import pad_from_picture
 from crackdet_ros.synthetic.surfaces import log_uniform
 
 # In the shrunken image that the model sees: a 1.5 m pad from 18 m to 0.13 m, in an 86 degree lens.
@@ -46,9 +47,9 @@ def _paste(
     paper = rng.uniform(0.45, 1.05)
     ink = paper * log_uniform(rng, 0.04, 0.6)
     small[..., 0] = (ink + (paper - ink) * small[..., 0]) * small[..., 1]
-    pad_from_picture = np.diag([1 / picture_px, 1 / picture_px, 1])
-    pad_from_picture[:2, 2] = 0.5 / picture_px - 0.5
-    drawn = cv2.warpPerspective(small, image_from_pad @ pad_from_picture, image.shape[::-1])
+    drawn = cv2.warpPerspective(
+        small, image_from_pad @ pad_from_picture(picture_px), image.shape[::-1]
+    )
     image[:] = image * (1 - drawn[..., 1]) + drawn[..., 0]
 
 
