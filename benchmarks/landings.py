@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,16 +9,17 @@ from precision_landing import DEFAULT_DENSITY, Flier
 from tables import print_header, print_row
 
 from uav_sim import composition
-from uav_sim.campaign import fly_in_process, run_campaign
+from uav_sim.campaign import default_jobs, fly_in_process, run_campaign
 from uav_sim.trial import Trial
 
-FIRST_SEED = 3000  # The planner was tuned on seeds under 100, and from 1000 to 1099.
+FIRST_SEED = 5000  # The planner was tuned on lower ones.
 DENSITIES = (DEFAULT_DENSITY, 0.3, 3.0, 30.0)
+TUNED_WAIT = 0.2
 ENVELOPE = (
     *({"route": "straight", "speed": speed} for speed in (16, 18)),
     *({"route": "figure_eight", "speed": speed} for speed in (10, 12)),
     *({"wind_speed": wind, "gust_speed": 0.375 * wind} for wind in (8, 12, 16)),
-    *({"camera_delay": delay} for delay in (0.05, 0.1, 0.3)),
+    *({"camera_delay": delay} for delay in (0.05, 0.08, 0.1, 0.3)),
     *({"pad_side": side} for side in (0.75, 0.5, 0.3)),
 )
 
@@ -54,26 +54,33 @@ class Campaigns:
 
     def passing(self):
         print_landing_header("Scenario")
-        print_landings("`passing`, 4.2 m/s", self.fly("passing", 16, name="passing"))
-        print_landings("`meet`, 4.2 m/s", self.fly("meet", 4, name="meet"))
+        print_landings("`passing`, 4.2 m/s", self.fly("passing", 20, name="passing"))
+        print_landings("`meet`, 4.2 m/s", self.fly("meet", 6, name="meet"))
 
     def baseline(self):
-        """The baseline's filter is tuned at 4.2 m/s, on seeds of its own."""
+        """The baseline's filter is tuned on seeds of its own, and then spared its 2 s of waiting.
+
+        A turning vehicle can leave the view in that wait, which would say little about its landing.
+        """
 
         def eight(name, count, speed, *rest):
             return self.fly(f"{name}-{speed:g}", count, *rest, name="figure_eight", speed=speed)
 
         def merit(density):
-            summary = eight(f"tuning-{density:g}", 4, 4.2, Flier(density), 0)
-            return summary["outcomes"]["landed"], -(summary["touchdown_error_m"]["median"] or 0)
+            name, flier = f"tuning-{density:g}", Flier(density, TUNED_WAIT)
+            runs = [eight(name, 4, speed, flier, 0) for speed in (2, 3, 4.2)]
+            errors = [run["touchdown_error_m"]["median"] or 1 for run in runs]
+            return sum(run["outcomes"]["landed"] for run in runs), -sum(errors)
 
         best = max(DENSITIES, key=merit)
         print_landing_header("Figure eight")
-        print_landings("Baseline as shipped, 4.2 m/s", eight("default", 6, 4.2, Flier()))
-        for speed in (3, 4.2):
-            summary = eight(f"baseline-{best:g}", 20, speed, Flier(best))
+        print_landings("Baseline as shipped, 2 m/s", eight("default", 20, 2, Flier()))
+        print_landings("Baseline as shipped, 4.2 m/s", eight("default", 10, 4.2, Flier()))
+        for speed in (2, 3, 4.2):
+            summary = eight(f"baseline-{best:g}", 20, speed, Flier(best, TUNED_WAIT))
             print_landings(f"Baseline at density {best:g}, {speed} m/s", summary)
-        print_landings("This stack, 4.2 m/s", eight("geometric-figure_eight", 20, 4.2))
+        for speed in (4.2, 9):
+            print_landings(f"This stack, {speed} m/s", eight("geometric-figure_eight", 20, speed))
 
     def envelope(self):
         print_landing_header("Change from `erratic` at 8 m/s")
@@ -82,7 +89,7 @@ class Campaigns:
             scenario = self.out / f"{name}.yaml"
             scenario.write_text(json.dumps({"route": "erratic", "speed": 8} | changes))
             label = ", ".join(f"{key} {value}" for key, value in changes.items())
-            print_landings(label, self.fly(name, 4, name=str(scenario)))
+            print_landings(label, self.fly(name, 6, name=str(scenario)))
 
 
 def print_landing_header(first):
@@ -109,7 +116,7 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--trials", type=int, default=100, help="of each standard route")
-    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--jobs", type=int, default=default_jobs())
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
     for part in arguments.parts:

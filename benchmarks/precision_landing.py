@@ -45,8 +45,8 @@ class TargetFilter:
 
 
 class PrecisionLanding:
-    def __init__(self, settings, density):
-        self._settings, self._density = settings, density
+    def __init__(self, settings, density, wait):
+        self._settings, self._density, self._wait = settings, density, wait
         self._inputs, self._measurer = FramePairer(settings.tracker), Measurer(settings.tracker)
         self._inputs.camera = CAMERA
         self._inputs.add_transform(BODY_FRAME, CAMERA.frame, BODY_FROM_CAMERA)
@@ -87,11 +87,7 @@ class PrecisionLanding:
         if self._start_velocity is None:
             self._start_velocity = odometry.velocity[:2]
         place, velocity, sink = here[:2], self._start_velocity, 0.0
-        if (
-            target
-            and unseen < LOST_AFTER
-            and to_seconds(stamp_ns - target.started_ns) > USABLE_AFTER
-        ):
+        if target and unseen < LOST_AFTER and to_seconds(stamp_ns - target.started_ns) > self._wait:
             velocity = target.state[1]
             place = target.state[0] + velocity * to_seconds(stamp_ns - target.stamp_ns)
             sink = self._sink_rate(height, np.linalg.norm(place - here[:2]))
@@ -124,11 +120,11 @@ class PrecisionLanding:
 class Flier:
     """For `run_campaign`."""
 
-    def __init__(self, density=DEFAULT_DENSITY):
-        self.density = density
+    def __init__(self, density=DEFAULT_DENSITY, wait=USABLE_AFTER):
+        self.density, self.wait = density, wait
 
     def __repr__(self):
-        return f"precision landing, density {self.density}"
+        return f"precision landing, density {self.density}, wait {self.wait}"
 
     def __call__(self, trial, settings):
-        return fly_unrecorded(trial, PrecisionLanding(settings, self.density))
+        return fly_unrecorded(trial, PrecisionLanding(settings, self.density, self.wait))

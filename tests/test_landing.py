@@ -134,3 +134,10 @@ def test_refuses_a_pad_whose_size_disagrees_with_depth():
     flight = fly("straight", settings={"tracker": {"pad_side": 1.0}})
     assert flight.outcome == "aborted"
     assert "descend" not in dict(flight.phases)
+
+
+def test_in_a_gale_it_waits_and_gives_up_although_a_lull_would_let_it_down(scenario):
+    gale = scenario(route="erratic", speed=8, wind_speed=16, gust_speed=6)
+    flight = fly(gale, seed=3000)
+    assert flight.outcome == "aborted"
+    assert "too_gusty" in [reason for _, reason in flight.phases]

@@ -14,6 +14,8 @@ from math import factorial
 
 import numpy as np
 
+from uav_common.geometry import turn_rate
+
 STATE_SIZE = 11
 POSITION, VELOCITY, ACCELERATION, JERK, SKEW = slice(3), slice(3, 6), slice(6, 8), slice(8, 10), 10
 
@@ -85,11 +87,10 @@ class Motion:
 
         `dt` is one number, or a column with a row for each target.
         """
-        vx, vy, _, ax, ay = states[:, 3:8].T
-        turn_rate = (vx * ay - vy * ax) / (vx * vx + vy * vy + CRAWL_SPEED**2)
+        turning = turn_rate(states[:, 3:5].T, states[:, ACCELERATION].T, CRAWL_SPEED)
         times = np.asarray(dt)
         # For a, then j: what e^(rate t) adds to position, velocity and acceleration, and j itself.
-        rates = 1j * turn_rate[:, None] - self._fadings
+        rates = 1j * turning[:, None] - self._fadings
         grown = np.exp(rates * times)
         velocity = (grown - 1) / rates
         of_a, of_j = np.array([(velocity - times) / rates, velocity, grown]).swapaxes(0, 1)

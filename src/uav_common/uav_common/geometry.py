@@ -1,6 +1,7 @@
 """Poses and small vector operations."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -67,3 +68,9 @@ def limit_norm(vector: np.ndarray, limit: float) -> np.ndarray:
 
 def wrap_angle(angle: float) -> float:
     return (angle + np.pi) % (2 * np.pi) - np.pi
+
+
+def turn_rate(velocity: np.ndarray, acceleration: np.ndarray, crawl: float) -> Any:
+    """(v x a) / |v|^2 from x and y along the first axis, fading out under the `crawl` speed."""
+    (vx, vy), (ax, ay) = velocity, acceleration
+    return (vx * ay - vy * ax) / (vx * vx + vy * vy + crawl**2)

@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from uav_common.geometry import limit_norm
+from uav_common.geometry import limit_norm, turn_rate
 from uav_common.stamped import PredictedPath, to_seconds
 from uav_landing.descent import LOOK_AHEAD
 from uav_landing.trajectory import Goal
@@ -60,10 +60,8 @@ class Deck:
         if was_guided and not self.is_guided:
             self.position = aircraft.position - self.velocity * dt
         if self.is_guided:  # A vehicle that was turning probably still is.
-            velocity = complex(*self.velocity)
-            turn_rate = (complex(*self.acceleration) * velocity.conjugate()).imag
-            turning = 1j * velocity * turn_rate / (abs(velocity) ** 2 + 1) * (1 - dt / TURN_MEMORY)
-            self.acceleration = np.array([turning.real, turning.imag])
+            turning = turn_rate(self.velocity, self.acceleration, 1.0) * (1 - dt / TURN_MEMORY)
+            self.acceleration = turning * np.array([-self.velocity[1], self.velocity[0]])
         else:
             self.acceleration = -limit_norm(2 * self.velocity, BRAKING) * (
                 coasting is Coasting.BRAKE

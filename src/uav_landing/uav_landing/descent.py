@@ -8,14 +8,16 @@ from uav_common.geometry import norm
 
 COMMIT_HEIGHT = 0.35  # Below this the pad's centre may leave the view.
 COMMIT_MISS = 0.14
-COMMIT_WITHIN = 0.2  # On an older sighting, a swerve could not be answered before contact.
+COMMIT_WITHIN = 0.19  # On an older sighting, a swerve could not be answered before contact.
 COMMIT_SLIP = 0.4  # Faster than this across the deck, a leg can trip the aircraft.
 LAST_CHANCE_GAP = 0.04  # Under the lowest foot. Any lower, a go-around would still touch.
-LAST_CHANCE_MISS, LAST_CHANCE_SLIP = 0.22, 0.9
+LAST_CHANCE_MISS, LAST_CHANCE_SLIP, LAST_CHANCE_SHARE = 0.22, 0.9, 1.2
 SWERVE_SHEAR = 4.5
 LEG_REACH = 0.3  # From the aircraft's centre to a foot, with 5 cm to spare.
 FOOT_REACH = 0.2  # How far a foot lies from the centre toward the lean, typically.
 MAX_TOUCH_TILT = np.radians(40)  # The rotors clear the deck up to 59 degrees, less a bounce.
+MAX_GUSTINESS = 0.65  # In rougher air, one gust can blow it off the deck as the motors stop.
+WAITING_HEIGHT = 1.2  # For a gate that may stay shut for long. The others can open in a moment.
 LOOK_AHEAD = 0.3  # About what the aircraft needs to answer a change.
 SIGMAS = 2.0
 FUNNEL_SLOPE = 0.4
@@ -43,6 +45,7 @@ class Approach:
     unseen_for: float
     room: float  # From the pad's centre to where a foot would miss the deck.
     lean: float  # The tilt that drag and the deck's acceleration call for.
+    gustiness: float
 
     @property
     def miss(self) -> float:
@@ -74,15 +77,22 @@ class Approach:
         if self.height - FOOT_REACH * np.sin(self.tilt) < LAST_CHANCE_GAP:
             return False
         slip = norm(self.slip + self.shear * LOOK_AHEAD / 2)
-        return self.miss > LAST_CHANCE_MISS or slip > LAST_CHANCE_SLIP or self.funnel_share > 1.2
+        drifts = self.miss > LAST_CHANCE_MISS or slip > LAST_CHANCE_SLIP
+        return drifts or self.funnel_share > LAST_CHANCE_SHARE
+
+    @property
+    def _lasting_gate(self) -> str:
+        if self.gustiness > MAX_GUSTINESS:
+            return "too_gusty"
+        if self.lean > MAX_TOUCH_TILT:
+            return "too_much_tilt"
+        return "too_uncertain" if SIGMAS * self.sigma + COMMIT_MISS > self.room else ""
 
     @property
     def closed_gate(self) -> str:
         """What forbids the last half metre, or nothing."""
-        if self.lean > MAX_TOUCH_TILT:
-            return "too_much_tilt"
-        if SIGMAS * self.sigma + COMMIT_MISS > self.room:
-            return "too_uncertain"
+        if gate := self._lasting_gate:
+            return gate
         if self.unseen_for > COMMIT_WITHIN:
             return "camera_too_late"
         if self.miss > COMMIT_MISS:
@@ -93,11 +103,9 @@ class Approach:
         """Full speed near the funnel's axis, none at its wall, and a stop short of the deck."""
         rate = min(MAX_SINK_RATE, TOUCH_SINK_RATE + 0.35 * self.height)
         rate *= min(max(3 * (1 - self.funnel_share), 0), 1)
-        if not (gate := self.closed_gate):
+        if not self.closed_gate:
             return rate
-        # These two may stay shut for long, so it waits higher. The others can open in a moment.
-        floor = 1.2 if gate in ("too_much_tilt", "too_uncertain") else COMMIT_HEIGHT + 0.1
-        above = self.height - floor
+        above = self.height - (WAITING_HEIGHT if self._lasting_gate else COMMIT_HEIGHT + 0.1)
         return min(rate, 1.8 * above if above > 0 else max(4 * above, -1.5))
 
 

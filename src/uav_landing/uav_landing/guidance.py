@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from uav_common.geometry import GRAVITY, limit_norm, norm, wrap_angle
-from uav_common.stamped import BodyState, Setpoint
+from uav_common.geometry import GRAVITY, limit_norm, norm, turn_rate, wrap_angle
+from uav_common.stamped import BodyState, Setpoint, to_ns
+from uav_landing.air import Air, tilt_acceleration
 from uav_landing.settings import PlannerSettings
 from uav_landing.trajectory import Goal
 
@@ -18,7 +19,6 @@ TILT_GAIN, TILT_LOOK_AHEAD = 0.6, 0.085
 # Makes up for the share that PX4's derivative term takes off again, and for the drag of the added
 # speed, which the observer learns of late.
 FEED_FORWARD = 1.25
-DRAG_TIME_CONSTANT = 0.22  # Shorter passes on more of the odometry's velocity noise.
 AUTOPILOT_POSITION_P, AUTOPILOT_VELOCITY_P, AUTOPILOT_VELOCITY_D = 0.95, 1.8, 0.2
 
 # With less thrust the same push takes more tilt, so a brisk start down would lose sight of the pad.
@@ -32,23 +32,12 @@ MIN_HEADING_SPEED = 1.0  # Below this the direction of travel is mostly noise.
 
 
 class Guidance:
-    def __init__(self, state: BodyState) -> None:
+    def __init__(self, state: BodyState, air: Air) -> None:
+        self._air = air
         self.yaw = self.course = state.pose.yaw
-        self.drag = np.zeros(2)
         self._height = float(state.pose.position[2])
         self._climb_rate = float(state.velocity[2])
         self._lean = 0j
-        self._previous = state
-
-    def observe(self, state: BodyState, dt: float, in_free_flight: bool) -> None:
-        """Estimate the air's push as the acceleration that tilt does not explain."""
-        if in_free_flight and dt > 0:
-            acceleration = (state.velocity - self._previous.velocity) / dt
-            lift = 1 + min(max(acceleration[2] / GRAVITY, -0.5), 0.5)
-            thrust = lift * (tilt_acceleration(state) + tilt_acceleration(self._previous)) / 2
-            share = -np.expm1(-dt / DRAG_TIME_CONSTANT)
-            self.drag = self.drag + share * (acceleration[:2] - thrust - self.drag)
-        self._previous = state
 
     def pressed(self, setpoint: Setpoint, climb_rate: float) -> Setpoint:
         """Drop the thrust with no ramp, so that weight comes onto the feet before they slide."""
@@ -60,15 +49,14 @@ class Guidance:
 
     def setpoint(
         self,
-        stamp_ns: int,
-        position: np.ndarray,
+        state: BodyState,
         planned: Goal,
         climb_rate: float,
         dt: float,
         settings: PlannerSettings,
     ) -> Setpoint:
-        """Return the setpoint for `stamp_ns`, when the aircraft will be at `position`."""
-        state = self._previous
+        """Return the setpoint for the moment at which the autopilot will act on it."""
+        position = state.pose.position + state.velocity * settings.control_delay
         pull = planned.position - position[:2]
         velocity = limit_norm(planned.velocity + POSITION_GAIN * pull, settings.max_speed)
         # The autopilot turns a position error into speed too, so that shares the limit.
@@ -80,9 +68,9 @@ class Guidance:
         if abs(self._climb_rate) > 0.02:  # Otherwise the height is held, or a bias would creep.
             self._height = float(position[2])
 
-        present = tilt_acceleration(state) + self.drag
+        present = tilt_acceleration(state) + self._air.drag
         error = velocity - state.velocity[:2] - present * settings.control_delay
-        acceleration = FEED_FORWARD * planned.acceleration - self.drag + VELOCITY_GAIN * error
+        acceleration = FEED_FORWARD * planned.acceleration - self._air.drag + VELOCITY_GAIN * error
         # The autopilot takes this as a tilt, which pushes harder while the thrust is raised.
         acceleration /= 1 + lift / GRAVITY
         acceleration += TILT_GAIN * (acceleration - tilt_acceleration(state, TILT_LOOK_AHEAD))
@@ -94,7 +82,7 @@ class Guidance:
 
         self._turn(planned, dt)
         return Setpoint(
-            stamp_ns,
+            state.stamp_ns + to_ns(settings.control_delay),
             np.append(position[:2] + pull, self._height),
             np.append(velocity, self._climb_rate),
             np.append(limit_norm(acceleration, settings.max_acceleration), lift),
@@ -107,20 +95,12 @@ class Guidance:
         The view is widest there, and a lean swings the pad across the picture.
         """
         share = -np.expm1(-dt / LEAN_TIME_CONSTANT)
-        self._lean += share * (complex(*planned.acceleration - self.drag) - self._lean)
+        self._lean += share * (complex(*planned.acceleration - self._air.drag) - self._lean)
         if norm(planned.velocity) < MIN_HEADING_SPEED:
             return
         self.course = course = float(np.arctan2(*planned.velocity[::-1]))
         aside = wrap_angle(2 * (np.angle(self._lean) - course)) / 2  # Nose or tail, either serves.
         allowed = np.arcsin(min(1, EASY_LEAN / (abs(self._lean) + 1e-9)))
-        (vx, vy), (ax, ay) = planned.velocity, planned.acceleration
-        course += YAW_LAG * (vx * ay - vy * ax) / (vx * vx + vy * vy + 4)
+        course += YAW_LAG * turn_rate(planned.velocity, planned.acceleration, 2 * MIN_HEADING_SPEED)
         turn = wrap_angle(course + aside - min(max(aside, -allowed), allowed) - self.yaw)
         self.yaw = wrap_angle(self.yaw + min(max(3 * turn, -YAW_RATE), YAW_RATE) * dt)
-
-
-def tilt_acceleration(state: BodyState, ahead: float = 0.0) -> np.ndarray:
-    """The horizontal part of a thrust that carries the aircraft's weight: g tan(tilt)."""
-    roll_rate, pitch_rate, _ = state.body_rates
-    up = state.pose.rotation @ (pitch_rate * ahead, -roll_rate * ahead, 1)
-    return GRAVITY * up[:2] / max(up[2], 0.5)

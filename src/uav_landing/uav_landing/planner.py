@@ -9,11 +9,12 @@ from uav_common.geometry import GRAVITY, norm, yaw_rotation
 from uav_common.messages.status import Level, Status
 from uav_common.odometry_guard import Event, OdometryGuard
 from uav_common.stamped import BodyState, PredictedPath, Setpoint, VehicleReport, to_ns, to_seconds
+from uav_landing.air import Air, tilt_acceleration
 from uav_landing.deck import BRAKING, Deck
 from uav_landing.descent import LEG_REACH, Approach
 from uav_landing.escape import with_escape
 from uav_landing.geofence import Geofence
-from uav_landing.guidance import Guidance, tilt_acceleration
+from uav_landing.guidance import Guidance
 from uav_landing.mission import Mission, Situation
 from uav_landing.phases import CLEAR_HEIGHT, CLIMB_RATE, Order, Phase
 from uav_landing.settings import PlannerSettings
@@ -96,6 +97,7 @@ class Planner:
         is_continuous = event is Event.NONE and not is_parked
         if is_parked:
             # Motors off means it is standing on the deck, and moving with it.
+            self._air = Air()
             self._start_afresh(state, feet, None if self.armed else feet[2])
             self._floor = feet[2]
         elif not is_continuous:
@@ -106,7 +108,8 @@ class Planner:
         deck.advance(stamp_ns, dt * is_continuous, path, aircraft, mission.coasting)
 
         now = self._situation(stamp_ns, state, feet)
-        self._guidance.observe(state, dt * is_continuous, self._is_flying(now))
+        if is_continuous and self._is_flying(now):
+            self._air.observe(previous, state, dt)
         dt, flew_elsewhere = min(dt, MAX_STEP), mission.phase in _AWAY_FROM_THE_DECK
         climb_rate = deck.climb_rate + mission.step(dt, now)
         if mission.phase is Phase.IDLE:
@@ -117,35 +120,35 @@ class Planner:
         climb_rate = min(climb_rate, max(1.5 * (ceiling - feet[2]), -1.0))
 
         goal, view = self._goal(stamp_ns, now, climb_rate)
-        planned = self._trajectory.step(goal, aircraft, self._guidance.drag, view, dt, settings)
+        planned = self._trajectory.step(goal, aircraft, self._air.drag, view, dt, settings)
         if mission.is_touching:  # Steering now would drag it over the deck, or tip it.
             planned = replace(aircraft, acceleration=deck.acceleration)
         lag = norm(planned.position - aircraft.position) ** 2 / 2
         self._lag_variance += dt / LAG_MEMORY * (lag - self._lag_variance)
-        setpoint = self._guidance.setpoint(stamp_ns, position, planned, climb_rate, dt, settings)
+        setpoint = self._guidance.setpoint(state, planned, climb_rate, dt, settings)
         setpoint = self._guidance.pressed(setpoint, climb_rate) if mission.is_touching else setpoint
         climb = max(0.0, CLEAR_HEIGHT + 0.5 - now.approach.height)
         keep = deck.velocity if climb else aircraft.velocity
-        setpoint = with_escape(setpoint, keep, self._guidance.drag, climb)
+        setpoint = with_escape(setpoint, keep, self._air.drag, climb)
         return Command(state.stamp_ns, mission.phase, mission.reason, setpoint)
 
     def _start_afresh(self, state: BodyState, feet: np.ndarray, deck_height: float | None) -> None:
         self._deck = Deck(feet, state.velocity, deck_height)
-        self._guidance, self._trajectory = Guidance(state), Trajectory()
+        self._guidance, self._trajectory = Guidance(state, self._air), Trajectory()
         self._lag_variance = 0.0
 
     def _recover(
         self, event: Event, state: BodyState, previous: BodyState, feet: np.ndarray
     ) -> None:
         """Carry on from the present motion, and trust only what is seen from now on."""
-        height, drag = self._deck.height, self._guidance.drag
+        height = self._deck.height
         if event is Event.JUMP:
             rise = state.pose.position[2] - previous.pose.position[2]
             height, self._floor = None if height is None else height + rise, self._floor + rise
-            drag = yaw_rotation(state.pose.yaw - previous.pose.yaw)[:2, :2] @ drag
+            self._air.turn(yaw_rotation(state.pose.yaw - previous.pose.yaw)[:2, :2])
             self._link = VehicleLink()
         self._start_afresh(state, feet, height)
-        self._guidance.drag, self._paths_valid_ns = drag, state.stamp_ns
+        self._paths_valid_ns = state.stamp_ns
         self._mission.interrupt("odometry_jumped" if event is Event.JUMP else "odometry_gap")
 
     def _situation(self, stamp_ns: int, state: BodyState, feet: np.ndarray) -> Situation:
@@ -153,14 +156,15 @@ class Planner:
         approach = Approach(
             offset=feet[:2] - deck.position,
             slip=state.velocity[:2] - deck.velocity,
-            shear=tilt_acceleration(state) + self._guidance.drag - deck.acceleration,
+            shear=tilt_acceleration(state) + self._air.drag - deck.acceleration,
             tilt=np.arccos(min(1, state.pose.rotation[2, 2])),
             height=np.inf if deck.height is None else feet[2] - deck.height,
             sink_rate=deck.climb_rate - state.velocity[2],
             sigma=(deck.sigma**2 + self._lag_variance) ** 0.5,
             unseen_for=deck.unseen_for,
             room=settings.deck_side / 2 - LEG_REACH,
-            lean=np.arctan(norm(deck.acceleration - self._guidance.drag) / GRAVITY),
+            lean=np.arctan(norm(deck.acceleration - self._air.drag) / GRAVITY),
+            gustiness=self._air.gustiness,
         )
         # Where it would come to rest if it gave up now: it must climb clear before it may brake.
         speed = norm(state.velocity[:2])

@@ -33,6 +33,11 @@ COLUMNS = ("seed", "speed", "outcome", "reason", *FIGURES, "real_time_factor")
 Flier = Callable[[Trial, StackSettings], Any]
 
 
+def default_jobs() -> int:
+    """More than the cores, as each Gazebo idles for two seconds while it starts."""
+    return (3 * len(os.sched_getaffinity(0)) + 1) // 2
+
+
 def fly_in_process(trial: Trial, settings: StackSettings) -> Result:
     return fly_unrecorded(trial, pipeline_for(settings))
 

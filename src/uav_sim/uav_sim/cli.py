@@ -1,7 +1,6 @@
 """The `uav-sim` command."""
 
 import argparse
-import os
 import shlex
 import sys
 from dataclasses import replace
@@ -50,7 +49,7 @@ def main(argv: list[str] | None = None) -> int:
     command.add_argument(
         "--speed", type=_speed, nargs="+", dest="speeds", metavar="MPS", help="one or several"
     )
-    command.add_argument("--jobs", type=int, metavar="N", help="at a time; default: one a core")
+    command.add_argument("--jobs", type=int, metavar="N", help="at a time; default: 1.5 a core")
     command.set_defaults(run=_campaign)
 
     command = commands.add_parser("frames", help="render labelled pads and pillars, to train on")
@@ -93,7 +92,7 @@ def _campaign(arguments: argparse.Namespace) -> int:
     from uav_sim import campaign  # Its plots and statistics take a second to load.
 
     first, speeds = _trial(arguments), dict.fromkeys(arguments.speeds or [Trial.speed])
-    jobs = len(os.sched_getaffinity(0)) if arguments.jobs is None else arguments.jobs
+    jobs = campaign.default_jobs() if arguments.jobs is None else arguments.jobs
     if not (1 <= arguments.trials * len(speeds) <= campaign.MAX_TRIALS and 1 <= jobs <= MAX_JOBS):
         raise InputError(f"give 1 to {campaign.MAX_TRIALS} trials, and 1 to {MAX_JOBS} jobs")
     if first.scenario.route == "manual":
