@@ -15,7 +15,7 @@ from tracker import share_inside
 from uav_landing.pipeline import Pipeline
 from uav_landing.settings import StackSettings
 from uav_sim import geometric
-from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA, DECK_HEIGHT
+from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA, DECK_HEIGHT, DOWN
 from uav_sim.campaign import fly_each
 from uav_sim.fly import ticks
 from uav_sim.recorder import Recorder
@@ -30,7 +30,7 @@ class Watched(Pipeline):
     """Keeps what it perceives. The truth is kept apart, by the loop that drives it."""
 
     def __init__(self, settings):
-        super().__init__(settings, CAMERA, BODY_FROM_CAMERA)
+        super().__init__(settings, DOWN)
         self.seen = []
 
     def perceive(self, view, depth):
@@ -43,7 +43,7 @@ def fly(trial, settings):
 
     with tempfile.TemporaryDirectory() as folder:
         simulation, stack, truth = Simulation(trial, Path(folder) / "w"), Watched(settings), {}
-        world, recorder = simulation.world, Recorder(None, simulation.road)
+        world, recorder = simulation.world, Recorder(None, simulation)
         for command in ticks(simulation, trial.scenario, stack, recorder):
             camera = world.vehicle.pose.inverse() @ world.aircraft.pose @ BODY_FROM_CAMERA
             pad_in_odom = world.vehicle.pose.apply(PAD_CENTRE) + simulation.odometry_errors.drift

@@ -23,7 +23,7 @@ from uav_common.stamped import BodyState, Detections, Image, to_ns
 from uav_landing.phases import Order
 from uav_landing.pipeline import Pipeline
 from uav_landing.settings import StackSettings
-from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA
+from uav_sim.bodies import CAMERA, DOWN
 
 
 def timed(function, *arguments):
@@ -86,7 +86,7 @@ def measure_memory():
 
 
 def time_landing_path():
-    pipeline, rng = Pipeline(StackSettings(), CAMERA, BODY_FROM_CAMERA), np.random.default_rng(0)
+    pipeline, rng = Pipeline(StackSettings(), DOWN), np.random.default_rng(0)
     depth, planning, tracking = np.full((480, 640), 3950, np.uint16), [], []
     for step in range(1, 1000):
         stamp_ns, pose = to_ns(0.04 * step), Pose.from_rpy(0.16 * step, 0, 5, 0, 0, 0)

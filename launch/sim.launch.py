@@ -40,7 +40,8 @@ def start_nodes(context):
         key: given[key] for key in ("out", "seed", "speed", "route", "sensors") if given[key]
     }
     trial = Trial(name=given["scenario"], gui=gui, real_time=gui or rviz).updated(options)
-    parameters = composition.write_parameters(*composition.prepare(trial, given["settings"]))
+    trial, settings = composition.prepare(trial, given["settings"])
+    parameters = composition.write_parameters(trial, settings)
     isolate_gazebo()
     print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}")
 
@@ -49,6 +50,7 @@ def start_nodes(context):
             package=spec.package,
             executable=spec.name,
             parameters=[parameters],
+            remappings=list(spec.remappings),
             output="screen",
             on_exit=Shutdown(reason=f"the {spec.name} stopped"),
         )

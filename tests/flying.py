@@ -14,10 +14,11 @@ from uav_common.stamped import to_ns, to_seconds
 from uav_landing.phases import Order
 from uav_landing.pipeline import Perception, Pipeline
 from uav_landing.settings import StackSettings
-from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA, DECK_HEIGHT, LEG_HEIGHT
+from uav_sim.bodies import DECK_HEIGHT, LEG_HEIGHT
 from uav_sim.campaign import fly_each
 from uav_sim.fly import ticks
 from uav_sim.recorder import Recorder
+from uav_sim.scenario import load_scenario
 from uav_sim.timing import START_NS
 from uav_sim.trial import Trial
 
@@ -53,8 +54,9 @@ class Flight:
 
 
 class FaultyStack(Pipeline):
-    def __init__(self, settings, fault, world):
-        super().__init__(settings, CAMERA, BODY_FROM_CAMERA)
+    def __init__(self, settings, fault, simulation):
+        super().__init__(settings, *simulation.scenario.cameras)
+        world = simulation.world
         self.fault, self.world, self.fault_ns, self.phase = fault, world, None, ""
         self.flown_again = False
 
@@ -120,7 +122,7 @@ class FaultyStack(Pipeline):
 
 
 def fly(name, fault=None, settings=None, **options):
-    settings = StackSettings().updated(settings)
+    settings = StackSettings().updated(load_scenario(str(name)).stack_settings()).updated(settings)
     trial = Trial(
         name=str(name), sensors="geometric", safe_site=settings.planner.safe_site, **options
     )
@@ -134,8 +136,8 @@ def _fly(fault, trial, settings):
     with tempfile.TemporaryDirectory() as folder:
         simulation = Simulation(trial, Path(folder) / "world")
         stack, recorder = (
-            FaultyStack(settings, fault, simulation.world),
-            Recorder(None, simulation.road),
+            FaultyStack(settings, fault, simulation),
+            Recorder(None, simulation),
         )
         list(ticks(simulation, trial.scenario, stack, recorder))
     log, judge = recorder.log, simulation.judge

@@ -19,6 +19,10 @@ setup(
         ),
     ],
     entry_points={
-        "console_scripts": ["uav-landing = uav_landing.cli:main", "planner = uav_landing.node:main"]
+        "console_scripts": [
+            "uav-landing = uav_landing.cli:main",
+            "planner = uav_landing.node:main",
+            "avoider = uav_landing.obstacles.node:main",
+        ]
     },
 )

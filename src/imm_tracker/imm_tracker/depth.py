@@ -1,5 +1,7 @@
 """Reading depth images that are aligned to the colour image, at any resolution."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from uav_common.camera import CameraModel
@@ -10,9 +12,10 @@ _PATCH_PER_SIDE = 0.1  # Well inside the object, so that its edge and what is be
 _MAX_PATCH_RADIUS_PX = 8
 _MIN_VALID_SHARE = 0.3
 _MAX_CLOUD_SIDE = 80
+Depth = TypeVar("Depth", float, np.ndarray)
 
 
-def pixel_sigma(z: float) -> float:
+def pixel_sigma(z: Depth) -> Depth:
     return _SIGMA + _SIGMA_PER_M2 * z * z
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from imm_tracker.settings import TrackerSettings
 from uav_common.boxes import Boxes
-from uav_common.camera import CameraModel
+from uav_common.camera import CameraModel, Mounts
 from uav_common.errors import InputError
 from uav_common.geometry import Pose, norm
 from uav_common.pose_history import PoseHistory
@@ -18,7 +18,6 @@ DEPTH_WAIT_NS = to_ns(0.15)  # After this long the frame is used without depth.
 QUEUE_LENGTH = 15  # Half a second of frames, which is more than any usable detector's delay.
 # More than the odometry's errors, and enough to move any live picture by several pixels.
 FROZEN_TILT, FROZEN_CLIMB = 0.04, 0.1
-_MAX_TF_DEPTH = 32
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Frame:
     turn_rate: float
 
 
-class _FreezeWatch:
+class FreezeWatch:
     """A hung camera repeats its last picture under fresh stamps, though the aircraft moves."""
 
     def __init__(self) -> None:
@@ -52,7 +51,7 @@ class FramePairer:
 
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
-        self._parents: dict[str, tuple[str, Pose]] = {}
+        self._mounts = Mounts()
         self.camera: CameraModel | None = None
         self.reset()
 
@@ -62,10 +61,10 @@ class FramePairer:
         self.problem = ""
         self._depths: deque[Image] = deque(maxlen=QUEUE_LENGTH)
         self._waiting: deque[Detections] = deque(maxlen=QUEUE_LENGTH)
-        self._box_watch, self._depth_watch = _FreezeWatch(), _FreezeWatch()
+        self._box_watch, self._depth_watch = FreezeWatch(), FreezeWatch()
 
     def add_transform(self, parent: str, child: str, parent_from_child: Pose) -> None:
-        self._parents[child] = parent, parent_from_child
+        self._mounts.add(parent, child, parent_from_child)
 
     def add_depth(self, depth: Image) -> None:
         self._depths.append(depth)
@@ -122,21 +121,11 @@ class FramePairer:
         depth = min(self._depths, key=lambda d: abs(d.stamp_ns - stamp_ns), default=None)
         if depth is None or abs(depth.stamp_ns - stamp_ns) > DEPTH_MATCH_NS:
             return None, "no depth at the image's stamp, so the pad's size gives the range"
-        height, width = depth.pixels.shape
-        same_shape = abs(height * camera.size_px[0] / width - camera.size_px[1]) < 1
-        if depth.frame != camera.frame or not same_shape:
+        if depth.frame != camera.frame or not camera.fits(depth.pixels):
             return None, "depth is not aligned to colour (RealSense: set align_depth.enable)"
         return depth.pixels, ""
 
     def _mount(self, body_frame: str, camera_frame: str) -> Pose:
         if not self._settings.mount_from_tf:
             return Pose.from_rpy(*self._settings.camera_mount)
-        frame, frame_from_camera = camera_frame, Pose(np.zeros(3), np.eye(3))
-        for _ in range(_MAX_TF_DEPTH):
-            if frame == body_frame:
-                return frame_from_camera
-            if frame not in self._parents:
-                break
-            frame, parent_from_frame = self._parents[frame]
-            frame_from_camera = parent_from_frame @ frame_from_camera
-        raise InputError(f"/tf_static has no path from {body_frame} to {camera_frame}")
+        return self._mounts.find(body_frame, camera_frame)

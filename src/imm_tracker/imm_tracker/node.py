@@ -63,7 +63,7 @@ class TrackerNode(StackNode[TrackerSettings]):
         if followed := estimate.followed:
             self._state.publish((stamp_ns, followed))
             pose = Pose(followed.position, np.eye(3))
-            self._tf.publish((stamp_ns, (ODOM_FRAME, PAD_FRAME, pose)))
+            self._tf.publish((stamp_ns, [(ODOM_FRAME, PAD_FRAME, pose)]))
         self._tracks.publish((stamp_ns, tracks))
         if self._status.subscribed:
             self._status.publish((stamp_ns, [self._describe(estimate, track) for track in tracks]))

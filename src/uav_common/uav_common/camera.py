@@ -1,4 +1,4 @@
-"""A calibrated camera."""
+"""A calibrated camera, and where it is mounted."""
 
 from dataclasses import dataclass, field
 
@@ -6,6 +6,9 @@ import cv2
 import numpy as np
 
 from uav_common.errors import InputError
+from uav_common.geometry import Pose
+
+_MAX_TF_DEPTH = 32
 
 
 @dataclass(frozen=True)
@@ -46,3 +49,36 @@ class CameraModel:
 
     def contains(self, pixel: np.ndarray) -> bool:
         return bool(np.all((pixel >= 0) & (pixel < self.size_px)))
+
+    def fits(self, pixels: np.ndarray) -> bool:
+        """Whether an image is this camera's at some resolution."""
+        height, width = pixels.shape[:2]
+        return abs(height * self.size_px[0] / width - self.size_px[1]) < 1
+
+
+@dataclass(frozen=True)
+class MountedCamera:
+    model: CameraModel
+    body_from_camera: Pose
+
+
+class Mounts:
+    """The fixed transforms of /tf_static."""
+
+    def __init__(self) -> None:
+        self._parents: dict[str, tuple[str, Pose]] = {}
+
+    def add(self, parent: str, child: str, parent_from_child: Pose) -> None:
+        self._parents[child] = parent, parent_from_child
+
+    def find(self, body_frame: str, sensor_frame: str) -> Pose:
+        """Return body_from_sensor."""
+        frame, frame_from_sensor = sensor_frame, Pose(np.zeros(3), np.eye(3))
+        for _ in range(_MAX_TF_DEPTH):
+            if frame == body_frame:
+                return frame_from_sensor
+            if frame not in self._parents:
+                break
+            frame, parent_from_frame = self._parents[frame]
+            frame_from_sensor = parent_from_frame @ frame_from_sensor
+        raise InputError(f"/tf_static has no path from {body_frame} to {sensor_frame}")

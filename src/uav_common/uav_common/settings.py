@@ -25,8 +25,10 @@ def setting(
     meaning: str,
     within: tuple[float, float] = (-math.inf, math.inf),
     choices: tuple[str, ...] = (),
+    row_length: int = 2,
 ) -> T:
-    metadata = {"unit": unit, "meaning": meaning, "within": within, "choices": choices}
+    limits = {"within": within, "choices": choices, "row_length": row_length}
+    metadata = {"unit": unit, "meaning": meaning, **limits}
     return field(default=default, metadata=metadata)
 
 
@@ -110,11 +112,12 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 def _checked(name: str, value: Any, default: Any, limits: Mapping[str, Any]) -> Any:
     if isinstance(default, Settings):
         return value
-    if default == ():  # Any number of numbers, perhaps in pairs.
+    if default == ():  # Any number of numbers, perhaps in rows.
         if not isinstance(value, list | tuple) or len(value) > MAX_LIST_LENGTH:
             raise InputError(f"{name} must be a list of numbers, {MAX_LIST_LENGTH} at most")
-        pairs = all(isinstance(item, list) and len(item) == 2 for item in value)
-        items = [item for pair in value for item in pair] if pairs else value
+        width = limits["row_length"]
+        rows = all(isinstance(item, list) and len(item) == width for item in value)
+        items = [item for row in value for item in row] if rows else value
         return tuple(_checked(name, item, 0.0, limits) for item in items)
     if isinstance(default, tuple):
         if not isinstance(value, list | tuple) or len(value) != len(default):

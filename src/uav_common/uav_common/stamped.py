@@ -105,3 +105,25 @@ class Setpoint:
 class VehicleReport:
     stamp_ns: int
     position: np.ndarray
+
+
+@dataclass(frozen=True)
+class Wish:
+    """Where the planner would fly if nothing were in the way."""
+
+    goal: PredictedPath
+    pad: PredictedPath | None  # To keep in view and to land on. It may be the safe site.
+
+
+@dataclass(frozen=True)
+class Outlook:
+    stamp_ns: int
+    is_blocked: bool  # It has looked toward the goal, and found no way that leads nearer.
+    can_land: bool
+
+
+@dataclass(frozen=True)
+class Cloud:
+    stamp_ns: int
+    points: np.ndarray
+    frame: str = ODOM_FRAME

@@ -30,6 +30,12 @@ class Topic:
         return self.decode(wire.deserialise(self.type, data))
 
 
+def compressed(colour: Topic) -> Topic:
+    codec = vision.encode_jpeg, vision.decode_compressed
+    name, kind = f"{colour.name}/compressed", "sensor_msgs/msg/CompressedImage"
+    return Topic(name, kind, *codec, Delivery.SENSOR)
+
+
 def _flag(name: str, delivery: Delivery) -> Topic:
     return Topic(name, "std_msgs/msg/Bool", lambda on: {"data": on}, lambda m: m.data, delivery)
 
@@ -37,18 +43,12 @@ def _flag(name: str, delivery: Delivery) -> Topic:
 _IMAGE = "sensor_msgs/msg/Image"
 _ODOMETRY = "nav_msgs/msg/Odometry"
 _TRAJECTORY = "trajectory_msgs/msg/MultiDOFJointTrajectory"
-_TF = ("tf2_msgs/msg/TFMessage", motion.encode_transform, motion.decode_transforms)
+_TF = ("tf2_msgs/msg/TFMessage", motion.encode_transforms, motion.decode_transforms)
 _STATUS = ("diagnostic_msgs/msg/DiagnosticArray", status.encode_status, status.decode_statuses)
 _SENSOR = Delivery.SENSOR
 
 COLOUR = Topic("camera/color/image_raw", _IMAGE, vision.encode_image, vision.decode_colour, _SENSOR)
-COLOUR_COMPRESSED = Topic(
-    f"{COLOUR.name}/compressed",
-    "sensor_msgs/msg/CompressedImage",
-    vision.encode_jpeg,
-    vision.decode_compressed,
-    _SENSOR,
-)
+COLOUR_COMPRESSED = compressed(COLOUR)
 DEPTH = Topic("camera/depth/image_raw", _IMAGE, vision.encode_image, vision.decode_depth, _SENSOR)
 CAMERA_INFO = Topic(
     "camera/color/camera_info",
@@ -57,6 +57,9 @@ CAMERA_INFO = Topic(
     vision.decode_camera_info,
     _SENSOR,
 )
+FORWARD_COLOUR = replace(COLOUR, name="forward/color/image_raw")
+FORWARD_DEPTH = replace(DEPTH, name="forward/depth/image_raw")
+FORWARD_INFO = replace(CAMERA_INFO, name="forward/color/camera_info")
 ODOMETRY = Topic("odometry", _ODOMETRY, motion.encode_odometry, motion.decode_odometry, _SENSOR)
 ARMED = _flag("armed", Delivery.LATCHED)
 BATTERY = Topic(
@@ -89,6 +92,16 @@ PAD_PATH = Topic("pad/predicted_path", _TRAJECTORY, motion.encode_path, motion.d
 SETPOINT = Topic("setpoint", _TRAJECTORY, motion.encode_setpoint, motion.decode_setpoint)
 ARM_REQUEST = _flag("arm_request", Delivery.RELIABLE)
 MISSION = Topic("mission", *_STATUS)
+
+WISH = Topic("wish", _TRAJECTORY, motion.encode_wish, motion.decode_wish)
+DETOUR = replace(SETPOINT, name="obstacles/detour")
+OUTLOOK = Topic("obstacles/outlook", _STATUS[0], status.encode_outlook, status.decode_outlook)
+MAP = Topic(
+    "obstacles/map", "sensor_msgs/msg/PointCloud2", vision.encode_cloud, vision.decode_cloud
+)
+STATIC_CLOUD = replace(MAP, name="obstacles/static_cloud")
+MOVERS = replace(TRACKS, name="obstacles/tracks", decode=vision.decode_tracks)
+OBSTACLE_MARKERS = replace(MARKERS, name="obstacles/markers", encode=markers.encode_avoidance)
 
 DIAGNOSTICS = Topic("/diagnostics", *_STATUS)
 TF = Topic("/tf", *_TF)

@@ -4,14 +4,15 @@ from enum import Enum, auto
 
 import numpy as np
 
-from uav_common.geometry import limit_norm, turn_rate
+from uav_common.geometry import limit_norm, norm, turn_rate
 from uav_common.stamped import PredictedPath, to_seconds
 from uav_landing.descent import LOOK_AHEAD
 from uav_landing.trajectory import Goal
 
 TRUSTED_FOR = 0.88  # Long enough for the blind end of a landing, short of a car's next move.
-TURN_MEMORY = 5.0
+TURN_MEMORY, JOLT_MEMORY = 5.0, 0.25
 BRAKING = 2.5
+MIN_COURSE_SPEED = 0.7
 _UNSTATED_SIGMA = 0.05  # For a tracker that gives no uncertainty.
 
 
@@ -26,11 +27,15 @@ class Coasting(Enum):
 class Deck:
     """Follows the predicted path. Once that is stale, coasts on."""
 
-    def __init__(self, position: np.ndarray, velocity: np.ndarray, height: float | None) -> None:
+    def __init__(
+        self, position: np.ndarray, velocity: np.ndarray, height: float | None, course: float
+    ) -> None:
         self.position, self.velocity = position[:2], velocity[:2]
         self.acceleration = np.zeros(2)
         self.height = height  # In odom, whose origin may be anywhere. None until it is known.
         self.climb_rate = 0.0
+        self.course = course  # The way that it last moved.
+        self._steady_acceleration = np.zeros(2)
         self.sigma = np.inf  # Of its position shortly from now, on each axis.
         self.unseen_for = np.inf
         self.is_guided = False  # Whether its position still comes from the pad's.
@@ -38,6 +43,11 @@ class Deck:
     @property
     def is_tracked(self) -> bool:
         return self.unseen_for < TRUSTED_FOR
+
+    @property
+    def jolt(self) -> float:
+        """How much its acceleration has just changed."""
+        return norm(self.acceleration - self._steady_acceleration)
 
     def as_goal(self, offset: np.ndarray | float = 0.0) -> Goal:
         return Goal(self.position + offset, self.velocity, self.acceleration)
@@ -51,6 +61,8 @@ class Deck:
         coasting: Coasting,
     ) -> None:
         was_guided = self.is_guided
+        change = self.acceleration - self._steady_acceleration
+        self._steady_acceleration = self._steady_acceleration - np.expm1(-dt / JOLT_MEMORY) * change
         # A path from the future is on another clock, and no more use than an old one.
         self.unseen_for = abs(to_seconds(stamp_ns - path.stamp_ns)) if path else np.inf
         self.is_guided = self.is_tracked or (was_guided and coasting is Coasting.CHASE)
@@ -75,6 +87,8 @@ class Deck:
         self.position, self.velocity = position[:2], velocity[:2]
         self.acceleration = acceleration[:2]
         self.height, self.climb_rate = float(position[2]), float(velocity[2])
+        if norm(self.velocity) > MIN_COURSE_SPEED:
+            self.course = float(np.arctan2(velocity[1], velocity[0]))
         self.sigma = _UNSTATED_SIGMA
         if path.covariances is not None:
             variances = path.covariances[:, :2, :2].trace(0, 1, 2) / 2

@@ -40,6 +40,23 @@ def with_escape(
     )
 
 
+def with_rest_of(setpoint: Setpoint, path: PredictedPath) -> Setpoint:
+    """Among obstacles the way out is the path that has been checked, which ends in a hover."""
+    times = path.times - to_seconds(setpoint.stamp_ns - path.stamp_ns)
+    times[-1] = max(times[-1], STALE_AFTER)
+    later = times > 1e-3
+    rows = (
+        np.vstack([first, rest[later]])
+        for first, rest in (
+            (setpoint.position, path.positions),
+            (setpoint.velocity, path.velocities),
+            (setpoint.acceleration, path.accelerations),
+        )
+    )
+    escape = PredictedPath(setpoint.stamp_ns, np.append(0, times[later]), *rows)
+    return replace(setpoint, escape=escape)
+
+
 class SetpointPlayer:
     """Hands on the newest setpoint, and its escape once that is stale."""
 

@@ -1,13 +1,37 @@
 """What the report shows, gathered while flying. Times are seconds from the flight's start."""
 
+from collections import defaultdict
+
 import cv2
 import numpy as np
 
 from uav_common.boxes import Boxes, draw_boxes
-from uav_common.stamped import Image, PredictedPath, to_seconds
+from uav_common.stamped import Cloud, Image, PredictedPath, to_seconds
+from uav_landing.obstacles.avoider import Advice
 from uav_landing.planner import Command
 
+PLAN_CELL = 0.25
 _JPEG_QUALITY = 65
+
+
+class ObstacleLog:
+    """What the avoider believed, in odom."""
+
+    def __init__(self) -> None:
+        self.tracks: dict[int, list[np.ndarray]] = defaultdict(list)
+        self.detours: list[np.ndarray] = []
+        self.undersides: dict[tuple[int, ...], float] = {}  # Of the lowest thing in each cell.
+
+    def add_advice(self, advice: Advice) -> None:
+        for track in advice.tracks:
+            self.tracks[track.id].append(track.position[:2])
+        if advice.detour and advice.detour.escape:
+            self.detours.append(advice.detour.escape.positions)
+
+    def add_map(self, cloud: Cloud) -> None:
+        points = cloud.points[np.argsort(-cloud.points[:, 2])]
+        cells = map(tuple, np.rint(points[:, :2] / PLAN_CELL).astype(int).tolist())
+        self.undersides.update(zip(cells, points[:, 2].tolist(), strict=True))
 
 
 class FlightLog:
@@ -21,6 +45,7 @@ class FlightLog:
         self.sightings: dict[float, np.ndarray] = {}
         self.phases: list[tuple[float, str, str]] = []
         self.pictures: list[tuple[float, bytes]] = []
+        self.obstacles = ObstacleLog()
 
     def add_positions(
         self, stamp_ns: int, feet: np.ndarray, pad: np.ndarray, pad_in_odom: np.ndarray

@@ -34,7 +34,7 @@ MIN_HEADING_SPEED = 1.0  # Below this the direction of travel is mostly noise.
 class Guidance:
     def __init__(self, state: BodyState, air: Air) -> None:
         self._air = air
-        self.yaw = self.course = state.pose.yaw
+        self.yaw = state.pose.yaw
         self._height = float(state.pose.position[2])
         self._climb_rate = float(state.velocity[2])
         self._lean = 0j
@@ -54,6 +54,7 @@ class Guidance:
         climb_rate: float,
         dt: float,
         settings: PlannerSettings,
+        heading: float | None = None,
     ) -> Setpoint:
         """Return the setpoint for the moment at which the autopilot will act on it."""
         position = state.pose.position + state.velocity * settings.control_delay
@@ -80,7 +81,9 @@ class Guidance:
         added -= AUTOPILOT_VELOCITY_D * present
         acceleration = limit_norm(acceleration + added, GRAVITY * np.tan(settings.max_tilt)) - added
 
-        self._turn(planned, dt)
+        heading = self._heading(planned, dt) if heading is None else heading
+        turn = min(max(3 * wrap_angle(heading - self.yaw), -YAW_RATE), YAW_RATE)
+        self.yaw = wrap_angle(self.yaw + turn * dt)
         return Setpoint(
             state.stamp_ns + to_ns(settings.control_delay),
             np.append(position[:2] + pull, self._height),
@@ -89,7 +92,7 @@ class Guidance:
             self.yaw,
         )
 
-    def _turn(self, planned: Goal, dt: float) -> None:
+    def _heading(self, planned: Goal, dt: float) -> float:
         """Face the way it goes, or as near to that as keeps the lean along the image's length.
 
         The view is widest there, and a lean swings the pad across the picture.
@@ -97,10 +100,9 @@ class Guidance:
         share = -np.expm1(-dt / LEAN_TIME_CONSTANT)
         self._lean += share * (complex(*planned.acceleration - self._air.drag) - self._lean)
         if norm(planned.velocity) < MIN_HEADING_SPEED:
-            return
-        self.course = course = float(np.arctan2(*planned.velocity[::-1]))
+            return self.yaw
+        course = float(np.arctan2(*planned.velocity[::-1]))
         aside = wrap_angle(2 * (np.angle(self._lean) - course)) / 2  # Nose or tail, either serves.
         allowed = np.arcsin(min(1, EASY_LEAN / (abs(self._lean) + 1e-9)))
         course += YAW_LAG * turn_rate(planned.velocity, planned.acceleration, 2 * MIN_HEADING_SPEED)
-        turn = wrap_angle(course + aside - min(max(aside, -allowed), allowed) - self.yaw)
-        self.yaw = wrap_angle(self.yaw + min(max(3 * turn, -YAW_RATE), YAW_RATE) * dt)
+        return course + aside - min(max(aside, -allowed), allowed)

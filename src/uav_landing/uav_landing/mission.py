@@ -15,13 +15,17 @@ from uav_landing.descent import (
     Approach,
     TouchdownDetector,
 )
-from uav_landing.phases import CLEAR_HEIGHT, CLIMB_RATE, TIMEOUTS, Order, Phase
+from uav_landing.phases import CLEAR_HEIGHT, CLIMB_RATE, HEIGHT_GAIN, TIMEOUTS, Order, Phase
 from uav_landing.settings import PlannerSettings
 
 DESCEND_WITHIN = 0.3  # Seconds since the last sighting. Any later and it stops going down.
 SEARCH_COAST_TIME = 3.0
+HIDDEN_COAST_TIME = 7.0  # Among obstacles, a lost pad has more likely gone under something.
+BLOCKED_TIME = 2.5  # Longer than a passer-by stands in the way.
+DETOUR_HEIGHT = 1.1  # Lower over the deck, the only way out is up, at its velocity.
 LIFT_OFF_TIME = 0.5  # Until then the camera is too close to the pad to make much of it.
 STANDING_AFTER = 0.1
+MAX_JOLT = 3.0
 ALIGNED_SLIP = 1.5
 SPEED_RESERVE = 1.5  # Of `max_speed`, kept for catching up.
 OVER_SITE = 0.5
@@ -45,6 +49,9 @@ class Situation:
     battery_low: bool
     from_site: np.ndarray | None  # The feet from the safe site, if there is one.
     settings: PlannerSettings
+    is_blind: bool = False  # To obstacles that it is meant to avoid.
+    is_blocked: bool = False
+    can_land: bool = True
 
     @property
     def sees_pad(self) -> bool:
@@ -61,6 +68,7 @@ class Mission:
         self._attempts = 0
         self._landing_for: float | None = None  # Since the pad was first seen after the order.
         self._battery_warned = self._must_divert = False
+        self._blocked_for, self._coast_time = 0.0, SEARCH_COAST_TIME
         self._touchdown = TouchdownDetector()
 
     def obey(self, order: Order, armed: bool) -> None:
@@ -108,9 +116,15 @@ class Mission:
         landing = self.phase in (Phase.COMMIT, Phase.LAND_AT_SITE)
         return self.phase is Phase.DISARM or (landing and self._touchdown.feels_contact)
 
+    def takes_detours(self, now: Situation) -> bool:
+        """A landing keeps to the deck, in a column that has been found clear."""
+        if self.phase in (Phase.TAKE_OFF, Phase.CLIMB):
+            return now.approach.height > DETOUR_HEIGHT
+        return self.phase not in (*_ON_THE_GROUND, Phase.DESCEND, Phase.COMMIT, Phase.LAND_AT_SITE)
+
     @property
     def coasting(self) -> Coasting:
-        searched = self.phase is Phase.SEARCH and self.elapsed > SEARCH_COAST_TIME
+        searched = self.phase is Phase.SEARCH and self.elapsed > self._coast_time
         if searched or self.phase is Phase.HOLD:
             return Coasting.BRAKE
         return Coasting.KEEP if self._order is Order.ABORT else Coasting.CHASE
@@ -118,6 +132,8 @@ class Mission:
     def step(self, dt: float, now: Situation) -> float:
         """Move on if it is time to, and return the climb rate relative to the deck."""
         self.elapsed += dt
+        self._blocked_for = max(0.0, self._blocked_for + (dt if now.is_blocked else -dt))
+        self._coast_time = HIDDEN_COAST_TIME if now.settings.avoid_obstacles else SEARCH_COAST_TIME
         if self._landing_for is not None or (self._order is Order.LAND and now.sees_pad):
             self._landing_for = (self._landing_for or 0) + dt
         if self.phase is Phase.COMMIT:
@@ -129,6 +145,7 @@ class Mission:
         if (
             change := self._arming_change(now)
             or self._limit_change(now)
+            or self._obstacle_change(now)
             or self._flying_change(now)
         ):
             self._enter(*change)
@@ -156,7 +173,7 @@ class Mission:
             return self._give_up("geofence")
         if now.battery_low and not self._battery_warned:
             self._battery_warned = self._must_divert = True
-            if not now.deck.is_tracked:
+            if settings.standoff or not now.deck.is_tracked:
                 return self._give_up("low_battery")
             self.reason = "low_battery"
             if self._order is not Order.LAND:
@@ -167,10 +184,25 @@ class Mission:
             return self._give_up(self._why_not_landed(now))
         return None
 
+    def _obstacle_change(self, now: Situation) -> Change:
+        if self.phase in (*_ON_THE_GROUND, Phase.COMMIT, Phase.LAND_AT_SITE, Phase.HOLD):
+            return None
+        is_stuck = now.is_blind or self._blocked_for > BLOCKED_TIME
+        if is_stuck and (self._order is not Order.ABORT or self.phase is Phase.DIVERT):
+            self._must_divert &= self.phase is not Phase.DIVERT
+            return self._give_up("obstacles_unseen" if now.is_blind else "way_blocked")
+        if self.phase is Phase.DESCEND and not now.can_land:
+            if now.approach.height > DETOUR_HEIGHT:
+                return Phase.ALIGN, "way_down_blocked"
+            return self._go_around("way_down_blocked", now)
+        return None
+
     def _flying_change(self, now: Situation) -> Change:
         deck, approach, timed_out = now.deck, now.approach, self._timed_out
+        # Under a roof it cannot climb any further, and the detour keeps it off the vehicle.
+        clear_height = CLEAR_HEIGHT if now.can_land else DETOUR_HEIGHT
         match self.phase:
-            case Phase.TAKE_OFF | Phase.CLIMB if approach.height > CLEAR_HEIGHT:
+            case Phase.TAKE_OFF | Phase.CLIMB if approach.height > clear_height:
                 return Phase.HOLD if self._order is Order.ABORT else Phase.SEARCH, self.reason
             case Phase.TAKE_OFF | Phase.CLIMB if timed_out:
                 # Braking beside the vehicle is worse than carrying on, so only the operator hears.
@@ -210,7 +242,10 @@ class Mission:
         too_fast = norm(now.deck.velocity) > now.settings.max_speed - SPEED_RESERVE
         if self.phase is Phase.ALIGN:
             aligned = approach.funnel_share < 1 and norm(approach.slip) < ALIGNED_SLIP
-            return (Phase.DESCEND, self.reason) if aligned and not too_fast else None
+            if not now.can_land:
+                self.reason = "way_down_blocked"
+            may_descend = aligned and now.can_land and not too_fast
+            return (Phase.DESCEND, self.reason) if may_descend else None
         if too_fast:
             return self._go_around("too_fast", now)
         if approach.height < COMMIT_HEIGHT + 0.15 and not approach.closed_gate:
@@ -221,8 +256,11 @@ class Mission:
     def _commit_change(self, now: Situation) -> Change:
         approach, unseen_for = now.approach, now.deck.unseen_for
         # Once it stands, the pad is out of sight, and the deck's estimate wanders off by itself.
-        if norm(approach.offset) > approach.room and self._touchdown.stalled_for < STANDING_AFTER:
-            return self._go_around("off_centre", now)
+        if self._touchdown.stalled_for < STANDING_AFTER:
+            if norm(approach.offset) > approach.room:
+                return self._go_around("off_centre", now)
+            if now.deck.jolt > MAX_JOLT:  # Even with a foot down, or it would slide over the edge.
+                return self._go_around("swerved", now)
         if self._touchdown.is_down:
             return Phase.DISARM, ""
         if not self._touchdown.feels_contact:
@@ -253,17 +291,21 @@ class Mission:
         approach, settings = now.approach, now.settings
 
         def toward(height: float, present: float = approach.height) -> float:
-            return min(max(1.5 * (height - present), -1.0), CLIMB_RATE)
+            return min(max(HEIGHT_GAIN * (height - present), -1.0), CLIMB_RATE)
 
         match self.phase:
             case Phase.TAKE_OFF | Phase.CLIMB:
                 return CLIMB_RATE
+            case Phase.FOLLOW | Phase.SEARCH if settings.standoff:
+                return 0.0  # A pillar shows no height of its own to keep over.
             case Phase.FOLLOW:
                 return toward(settings.follow_height)
             case Phase.SEARCH | Phase.INTERCEPT if now.deck.height is not None:
                 return max(0.0, toward(settings.search_height))
             case Phase.DESCEND if now.sees_pad and not approach.swerves:
                 return -approach.allowed_sink_rate()
+            case Phase.ALIGN if not now.can_land:
+                return toward(settings.follow_height)
             case Phase.ALIGN | Phase.DESCEND:
                 # Height brings the pad back into view, and keeps one that is far off in it.
                 wanted = min(settings.search_height, CLEAR_HEIGHT + 2.5 * approach.miss)
@@ -275,6 +317,8 @@ class Mission:
             case Phase.DIVERT if now.from_site is not None:
                 return max(0.0, toward(settings.search_height, now.from_site[2]))
             case Phase.LAND_AT_SITE if now.from_site is not None:
+                if not (now.can_land or now.from_site[2] < DETOUR_HEIGHT):
+                    return 0.0
                 high = now.from_site[2] > 2 * SITE_HEIGHT_ERROR
                 return -2 * TOUCH_SINK_RATE if high else -self._touchdown.sink_rate
         return 0.0
@@ -294,6 +338,8 @@ class Mission:
             return "pad_lost"
         if norm(now.deck.velocity) > now.settings.max_speed - SPEED_RESERVE:
             return "too_fast"
+        if not now.can_land:
+            return "way_down_blocked"
         return now.approach.closed_gate or "landing_timeout"
 
     def _go_around(self, reason: str, now: Situation) -> Change:

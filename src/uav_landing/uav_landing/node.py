@@ -29,6 +29,7 @@ class PlannerNode(StackNode[PlannerSettings]):
         self._planner = planner = Planner(self.settings)
         self._health = Level.OK, ""
         self._setpoint = Output(self, topics.SETPOINT)
+        self._wish = Output(self, topics.WISH)
         self._arm_request = Output(self, topics.ARM_REQUEST)
         self._mission = Output(self, topics.MISSION)
         # Odometry comes last, so that what arrived with it is handled before the step.
@@ -37,6 +38,10 @@ class PlannerNode(StackNode[PlannerSettings]):
         self.subscribe(topics.BATTERY, partial(setattr, planner, "battery"), 1, expected=False)
         self.subscribe(topics.VEHICLE_ODOMETRY, planner.add_report, expected=False)
         self.subscribe(topics.VEHICLE_FIX, self._add_fix, expected=False)
+        if self.settings.avoid_obstacles:
+            lookout = planner.lookout
+            self.subscribe(topics.DETOUR, partial(setattr, lookout, "detour"), 1, expected=False)
+            self.subscribe(topics.OUTLOOK, partial(setattr, lookout, "outlook"), 1)
         # Twice, since a fence may be latched before this starts, or sent without latching.
         for topic in (topics.GEOFENCE, replace(topics.GEOFENCE, delivery=topics.Delivery.LATCHED)):
             self.subscribe(topic, self._set_geofence, 1, expected=False)
@@ -62,6 +67,8 @@ class PlannerNode(StackNode[PlannerSettings]):
         command = self._planner.step(state)
         if command.setpoint:
             self._setpoint.publish(command.setpoint)
+        if command.wish:
+            self._wish.publish(command.wish)
         if command.arm_request is not None:
             self._arm_request.publish(command.arm_request)
         status = command.status()

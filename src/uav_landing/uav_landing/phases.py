@@ -4,6 +4,7 @@ from enum import Enum
 
 CLEAR_HEIGHT = 2.0  # Over the deck, from where braking cannot hit the vehicle.
 CLIMB_RATE = 2.2  # Over a cab before a vehicle that brakes at 2.5 m/s2 brings it to the rotors.
+HEIGHT_GAIN = 1.5  # Climb rate for each metre from the height that it wants.
 
 
 class Order(Enum):

@@ -6,18 +6,19 @@ from functools import cached_property
 
 from crackdet_ros import Detector
 from imm_tracker.tracker import CameraTracker
-from uav_common.camera import CameraModel
+from uav_common.camera import MountedCamera
 from uav_common.errors import InputError
-from uav_common.geometry import Pose
 from uav_common.stamped import (
     BODY_FRAME,
     BodyState,
+    Cloud,
     Detections,
     Image,
     PredictedPath,
     Track,
     VehicleReport,
 )
+from uav_landing.obstacles.avoider import Advice, Avoider
 from uav_landing.phases import Order
 from uav_landing.planner import Command, Planner
 from uav_landing.settings import StackSettings
@@ -31,13 +32,17 @@ class Perception:
 
 
 class Pipeline:
-    def __init__(
-        self, settings: StackSettings, camera: CameraModel, body_from_camera: Pose
-    ) -> None:
+    def __init__(self, settings: StackSettings, *cameras: MountedCamera) -> None:
+        """The first camera finds the target, and all of them serve the avoider."""
         self._settings = settings
         self._tracker = CameraTracker(settings.tracker)
-        self._tracker.inputs.camera = camera
-        self._tracker.inputs.add_transform(BODY_FRAME, camera.frame, body_from_camera)
+        self._tracker.inputs.camera = cameras[0].model
+        self.avoider = Avoider(settings.avoider)
+        for camera in cameras:
+            link = BODY_FRAME, camera.model.frame, camera.body_from_camera
+            self._tracker.inputs.add_transform(*link)
+            self.avoider.mounts.add(*link)
+            self.avoider.add_camera(camera.model)
         self._planner = Planner(settings.planner)
 
     @cached_property
@@ -56,12 +61,30 @@ class Pipeline:
         self._planner.path = path or self._planner.path
         return Perception(detections, path, self._tracker.latest.tracks)
 
+    def avoid(self, depth: Image) -> Advice | None:
+        """Take any camera's depth, after the odometry of its instant."""
+        if not self._settings.planner.avoid_obstacles:
+            return None
+        self.avoider.add_depth(depth)
+        if advice := self.avoider.update():
+            lookout = self._planner.lookout
+            lookout.outlook, lookout.detour = advice.outlook, advice.detour or lookout.detour
+        return advice
+
+    def map(self) -> Cloud:
+        return self.avoider.map()
+
     def plan(self, odometry: BodyState, armed: bool) -> Command:
         # The planner must see bad odometry too, and refuses it for the same reason.
         with suppress(InputError):
             self._tracker.add_odometry(odometry)
+        if self._settings.planner.avoid_obstacles:
+            with suppress(InputError):
+                self.avoider.add_odometry(odometry)
         self._planner.armed = armed
-        return self._planner.step(odometry)
+        command = self._planner.step(odometry)
+        self.avoider.wish = command.wish
+        return command
 
     def report(self, report: VehicleReport) -> None:
         self._planner.add_report(report)

@@ -8,15 +8,24 @@ from uav_common.errors import InputError
 from uav_common.geometry import GRAVITY, norm, yaw_rotation
 from uav_common.messages.status import Level, Status
 from uav_common.odometry_guard import Event, OdometryGuard
-from uav_common.stamped import BodyState, PredictedPath, Setpoint, VehicleReport, to_ns, to_seconds
+from uav_common.stamped import (
+    BodyState,
+    PredictedPath,
+    Setpoint,
+    VehicleReport,
+    Wish,
+    to_ns,
+    to_seconds,
+)
 from uav_landing.air import Air, tilt_acceleration
 from uav_landing.deck import BRAKING, Deck
 from uav_landing.descent import LEG_REACH, Approach
-from uav_landing.escape import with_escape
+from uav_landing.escape import with_escape, with_rest_of
 from uav_landing.geofence import Geofence
-from uav_landing.guidance import Guidance
+from uav_landing.guidance import CLIMB_TIME_CONSTANT, Guidance
+from uav_landing.lookout import Lookout
 from uav_landing.mission import Mission, Situation
-from uav_landing.phases import CLEAR_HEIGHT, CLIMB_RATE, Order, Phase
+from uav_landing.phases import CLEAR_HEIGHT, CLIMB_RATE, HEIGHT_GAIN, Order, Phase
 from uav_landing.settings import PlannerSettings
 from uav_landing.trajectory import Goal, Trajectory, View
 from uav_landing.vehicle_link import VehicleLink
@@ -37,6 +46,7 @@ class Command:
     phase: Phase
     reason: str
     setpoint: Setpoint | None
+    wish: Wish | None = None  # For the avoider, if there is one.
 
     @property
     def arm_request(self) -> bool | None:
@@ -58,6 +68,7 @@ class Planner:
         self.armed = False
         self.battery = 1.0  # The share that is left.
         self.geofence = Geofence(np.array(settings.geofence))
+        self.lookout = Lookout()
         self._guard = OdometryGuard()
         self.reset()
 
@@ -65,6 +76,7 @@ class Planner:
         self.path: PredictedPath | None = None
         self._mission = Mission(reason)
         self._link = VehicleLink()
+        self.lookout.reset()
         self._state: BodyState | None = None
         self._paths_valid_ns = 0
 
@@ -75,6 +87,11 @@ class Planner:
             raise InputError("it is outside the geofence")
         if order is Order.TAKE_OFF and self.battery < self.settings.low_battery:
             raise InputError("the battery is low")
+        if order is Order.LAND and self.settings.standoff:
+            raise InputError("standoff is set, so its target is nothing to land on")
+        has_outlook = self.lookout.fresh(self._state.stamp_ns)
+        if order is Order.TAKE_OFF and self.settings.avoid_obstacles and not has_outlook:
+            raise InputError("the avoider sees nothing; its diagnostics say why")
         self._mission.obey(order, self.armed)
 
     def add_report(self, report: VehicleReport) -> None:
@@ -110,30 +127,77 @@ class Planner:
         now = self._situation(stamp_ns, state, feet)
         if is_continuous and self._is_flying(now):
             self._air.observe(previous, state, dt)
-        dt, flew_elsewhere = min(dt, MAX_STEP), mission.phase in _AWAY_FROM_THE_DECK
+        dt, was_in = min(dt, MAX_STEP), mission.phase
         climb_rate = deck.climb_rate + mission.step(dt, now)
         if mission.phase is Phase.IDLE:
             return Command(state.stamp_ns, mission.phase, mission.reason, None)
-        if flew_elsewhere and not deck.is_tracked:
+        # A goal that has coasted on through a wall is no place to hold.
+        stopped_short = settings.avoid_obstacles and mission.phase is Phase.HOLD is not was_in
+        if (was_in in _AWAY_FROM_THE_DECK and not deck.is_tracked) or stopped_short:
             deck.restart_at(aircraft)
         ceiling = (self._floor if deck.height is None else deck.height) + settings.max_height
-        climb_rate = min(climb_rate, max(1.5 * (ceiling - feet[2]), -1.0))
+        climb_rate = min(climb_rate, max(HEIGHT_GAIN * (ceiling - feet[2]), -1.0))
 
         goal, view = self._goal(stamp_ns, now, climb_rate)
-        planned = self._trajectory.step(goal, aircraft, self._air.drag, view, dt, settings)
-        if mission.is_touching:  # Steering now would drag it over the deck, or tip it.
-            planned = replace(aircraft, acceleration=deck.acceleration)
+        wish = self._wish(stamp_ns, goal, position[2], climb_rate)
+        if wish and mission.takes_detours(now):
+            setpoint = self._along_detour(stamp_ns, state, position, dt)
+        else:
+            planned = self._trajectory.step(goal, aircraft, self._air.drag, view, dt, settings)
+            setpoint = self._over_deck(state, now, aircraft, planned, climb_rate, dt)
+        return Command(state.stamp_ns, mission.phase, mission.reason, setpoint, wish)
+
+    def _over_deck(
+        self,
+        state: BodyState,
+        now: Situation,
+        aircraft: Goal,
+        planned: Goal,
+        climb_rate: float,
+        dt: float,
+    ) -> Setpoint:
+        is_touching, guidance = self._mission.is_touching, self._guidance
+        if is_touching:  # Steering now would drag it over the deck, or tip it.
+            planned = replace(aircraft, acceleration=now.deck.acceleration)
         lag = norm(planned.position - aircraft.position) ** 2 / 2
         self._lag_variance += dt / LAG_MEMORY * (lag - self._lag_variance)
-        setpoint = self._guidance.setpoint(state, planned, climb_rate, dt, settings)
-        setpoint = self._guidance.pressed(setpoint, climb_rate) if mission.is_touching else setpoint
+        setpoint = guidance.setpoint(state, planned, climb_rate, dt, self.settings, self._heading())
+        setpoint = guidance.pressed(setpoint, climb_rate) if is_touching else setpoint
         climb = max(0.0, CLEAR_HEIGHT + 0.5 - now.approach.height)
-        keep = deck.velocity if climb else aircraft.velocity
-        setpoint = with_escape(setpoint, keep, self._air.drag, climb)
-        return Command(state.stamp_ns, mission.phase, mission.reason, setpoint)
+        keep = now.deck.velocity if climb else aircraft.velocity
+        return with_escape(setpoint, keep, self._air.drag, climb)
+
+    def _along_detour(
+        self, stamp_ns: int, state: BodyState, position: np.ndarray, dt: float
+    ) -> Setpoint:
+        self._trajectory = Trajectory()  # Which will start from the aircraft, when it takes over.
+        path = self.lookout.path(stamp_ns, position, state.velocity, self._guidance.yaw)
+        place, velocity, acceleration = path.at(stamp_ns)
+        planned = Goal(place[:2], velocity[:2], acceleration[:2])
+        climb_rate = velocity[2] + acceleration[2] * CLIMB_TIME_CONSTANT
+        climb_rate += HEIGHT_GAIN * (place[2] - position[2])
+        heading = self._heading()
+        setpoint = self._guidance.setpoint(state, planned, climb_rate, dt, self.settings, heading)
+        return with_rest_of(setpoint, path)
+
+    def _heading(self) -> float | None:
+        """Where the forward camera must look, if anything depends on it."""
+        if self.settings.standoff and self._deck.is_guided and self._state:
+            return float(np.arctan2(*(self._deck.position - self._state.pose.position[:2])[::-1]))
+        return self.lookout.detour.yaw if self.lookout.detour else None
+
+    def _wish(self, stamp_ns: int, goal: Goal, height: float, climb_rate: float) -> Wish | None:
+        deck, settings, pad = self._deck, self.settings, None
+        if not settings.avoid_obstacles:
+            return None
+        if self._mission.phase is Phase.LAND_AT_SITE:
+            pad = _still(settings.safe_site).as_path(stamp_ns, settings.safe_site[2])
+        elif deck.is_guided and deck.height is not None and not settings.standoff:
+            pad = deck.as_goal().as_path(stamp_ns, deck.height)
+        return Wish(goal.as_path(stamp_ns, height + climb_rate / HEIGHT_GAIN), pad)
 
     def _start_afresh(self, state: BodyState, feet: np.ndarray, deck_height: float | None) -> None:
-        self._deck = Deck(feet, state.velocity, deck_height)
+        self._deck = Deck(feet, state.velocity, deck_height, state.pose.yaw)
         self._guidance, self._trajectory = Guidance(state, self._air), Trajectory()
         self._lag_variance = 0.0
 
@@ -147,6 +211,7 @@ class Planner:
             height, self._floor = None if height is None else height + rise, self._floor + rise
             self._air.turn(yaw_rotation(state.pose.yaw - previous.pose.yaw)[:2, :2])
             self._link = VehicleLink()
+            self.lookout.reset(state.stamp_ns)
         self._start_afresh(state, feet, height)
         self._paths_valid_ns = state.stamp_ns
         self._mission.interrupt("odometry_jumped" if event is Event.JUMP else "odometry_gap")
@@ -170,6 +235,7 @@ class Planner:
         speed = norm(state.velocity[:2])
         delay = REACTION_TIME + max(0.0, CLEAR_HEIGHT - approach.height) / CLIMB_RATE
         stop = feet + state.velocity * (delay + speed / (2 * BRAKING))
+        avoids, outlook = settings.avoid_obstacles, self.lookout.fresh(state.stamp_ns)
         return Situation(
             self.armed,
             deck,
@@ -179,6 +245,9 @@ class Planner:
             battery_low=self.battery < settings.low_battery,
             from_site=feet - settings.safe_site if settings.safe_site else None,
             settings=settings,
+            is_blind=avoids and self.lookout.is_blind(state.stamp_ns),
+            is_blocked=avoids and bool(outlook and outlook.is_blocked),
+            can_land=not avoids or bool(outlook and outlook.can_land),
         )
 
     def _is_flying(self, now: Situation) -> bool:
@@ -196,7 +265,10 @@ class Planner:
             return lead, None
         if phase in (Phase.DIVERT, Phase.LAND_AT_SITE):
             return _still(settings.safe_site), None
-        offset = yaw_rotation(self._guidance.course)[:2, :2] @ settings.follow_offset
+        if settings.standoff and now.deck.is_guided:
+            away = now.approach.offset
+            return now.deck.as_goal(settings.standoff * away / max(norm(away), 1e-6)), None
+        offset = yaw_rotation(now.deck.course)[:2, :2] @ settings.follow_offset
         offset *= phase is Phase.FOLLOW
         view = View(-offset, now.approach.height, climb_rate, yaw) if now.deck.is_guided else None
         return now.deck.as_goal(offset), view

@@ -11,6 +11,9 @@ from uav_common.errors import InputError
 from uav_common.pad import PAD_SIDE
 from uav_common.settings import Settings, setting
 from uav_landing.geofence import MARGIN, Geofence
+from uav_landing.obstacles.settings import AvoiderSettings
+
+MIN_STANDOFF = 2.0
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,10 @@ class PlannerSettings(Settings):
     max_tilt: float = setting(0.77, "rad", "Largest tilt requested, drag included", (0.1, 1.0))
     max_jerk: float = setting(20.0, "m/s³", "Of the planned path, relative to the deck", (2, 50))
     max_height: float = setting(15.0, "m", "Over the deck, or else over where it began", (3, 120))
+    avoid_obstacles: bool = setting(False, "", "Fly only where the avoider has found a way")
+    standoff: float = setting(
+        0.0, "m", "If over 0, face a target such as a pillar from this far, and never land", (0, 9)
+    )
     view_angles: tuple[float, ...] = setting(
         (1.5, 1.22), "rad", "The down camera's field of view, fore and aft, then across", (0.6, 3)
     )
@@ -56,6 +63,8 @@ class PlannerSettings(Settings):
         for name in ("safe_site", "rendezvous"):
             if (place := getattr(self, name)) and fence.clearance(np.array(place)) < 2 * MARGIN:
                 raise InputError(f"{name} must lie at least {2 * MARGIN:g} m inside the geofence")
+        if 0 < self.standoff < MIN_STANDOFF:
+            raise InputError(f"standoff must be 0, or at least {MIN_STANDOFF:g} m")
         if math.hypot(*self.follow_offset) > self.follow_height / 2:
             raise InputError(
                 "follow_offset over half of follow_height would put the pad out of view"
@@ -67,3 +76,4 @@ class StackSettings(Settings):
     detector: DetectorSettings = DetectorSettings()  # noqa: RUF009
     tracker: TrackerSettings = TrackerSettings()  # noqa: RUF009
     planner: PlannerSettings = PlannerSettings()
+    avoider: AvoiderSettings = AvoiderSettings()  # noqa: RUF009

@@ -12,6 +12,7 @@ import daqp
 import numpy as np
 
 from uav_common.geometry import GRAVITY, limit_norm, norm, yaw_rotation
+from uav_common.stamped import PredictedPath
 from uav_landing.settings import PlannerSettings
 
 KNOTS = np.array([0, 0.12, 0.3, 0.55, 0.9, 1.35, 1.9, 2.6])
@@ -41,6 +42,10 @@ class Goal:
     position: np.ndarray
     velocity: np.ndarray
     acceleration: np.ndarray
+
+    def as_path(self, stamp_ns: int, height: float) -> PredictedPath:
+        rows = np.column_stack([_rows(self), (height, 0, 0)])
+        return PredictedPath(stamp_ns, np.zeros(1), *rows[:, None])
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from uav_common.camera import CameraModel
+from uav_common.camera import CameraModel, MountedCamera
 from uav_common.geometry import GRAVITY, Pose
 from uav_common.pad import PAD_SIDE
 
@@ -24,6 +24,12 @@ ROTOR_SPINS = np.array([1, -1, 1, -1])
 # The camera looks down, with the right of its image toward the nose.
 CAMERA = CameraModel.pinhole("camera_optical_frame", (640, 480), np.radians(86))
 BODY_FROM_CAMERA = Pose(np.array([0, 0, 0.12 - LEG_HEIGHT]), np.diag([1.0, -1.0, -1.0]))
+DOWN = MountedCamera(CAMERA, BODY_FROM_CAMERA)
+# Worlds with obstacles add one on the nose.
+FORWARD = MountedCamera(
+    CameraModel.pinhole("forward_optical_frame", (320, 240), np.radians(86)),
+    Pose(np.array([0.1, 0, -0.02]), np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])),
+)
 
 # The vehicle, in its own frame on the ground under the pad's centre. Boxes are centre and size.
 DECK_HEIGHT = 1.0
@@ -32,6 +38,7 @@ CHASSIS = np.array([[0.1, 0, 0.33], [2.3, 1.4, 0.66]])  # Wheels included.
 # What else stands on each vehicle. The truck's cab is 0.45 m ahead of the deck and 1 m over it.
 BODYWORK: dict[str, dict[str, np.ndarray]] = {
     "flatbed": {},
+    "pillar": {"pillar": np.array([[0, 0, DECK_HEIGHT + 1.5], [0.4, 0.4, 3]])},
     "truck": {
         "cab": np.array([[1.9, 0, 1.1], [1.4, 1.9, 1.8]]),
         "left_rail": np.array([[0.1, 0.95, 1.08], [2.2, 0.05, 0.34]]),

@@ -19,9 +19,10 @@ import numpy as np
 from tqdm import tqdm
 
 from uav_common.errors import InputError, claim_output_folder
+from uav_landing.pipeline import Pipeline
 from uav_landing.settings import StackSettings
 from uav_sim.campaign_plots import write_plots
-from uav_sim.fly import Result, fly_unrecorded, pipeline_for
+from uav_sim.fly import Result, fly_unrecorded
 from uav_sim.isolation import isolate_gazebo
 from uav_sim.judge import FIGURES, Outcome
 from uav_sim.success import wilson_interval
@@ -39,7 +40,7 @@ def default_jobs() -> int:
 
 
 def fly_in_process(trial: Trial, settings: StackSettings) -> Result:
-    return fly_unrecorded(trial, pipeline_for(settings))
+    return fly_unrecorded(trial, Pipeline(settings, *trial.scenario.cameras))
 
 
 def fly_over_dds(trial: Trial, settings: StackSettings) -> Result:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from uav_common.errors import InputError, exit_code_of
+from uav_landing.pipeline import Pipeline
 from uav_sim import composition
-from uav_sim.fly import fly, pipeline_for, require_gazebo
+from uav_sim.fly import fly, require_gazebo
 from uav_sim.isolation import isolate_gazebo, isolate_ros
 from uav_sim.supervisor import require_ros, run_nodes
 from uav_sim.trial import SENSORS, Trial
@@ -83,7 +84,7 @@ def _fly(arguments: argparse.Namespace) -> int:
     parameters = composition.write_parameters(trial, settings)
     isolate_gazebo()
     if not arguments.ros:
-        return fly(trial, pipeline_for(settings))
+        return fly(trial, Pipeline(settings, *trial.scenario.cameras))
     print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}", file=sys.stderr)
     return run_nodes(composition.nodes(trial), parameters)
 

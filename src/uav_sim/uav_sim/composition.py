@@ -8,7 +8,9 @@ from pathlib import Path
 
 from uav_common.errors import InputError, claim_output_folder
 from uav_landing.settings import StackSettings
+from uav_sim.bodies import DOWN
 from uav_sim.fly import require_gazebo
+from uav_sim.recorder import CAMERA_TOPICS
 from uav_sim.trial import Trial
 
 SIMULATOR = "simulator"
@@ -18,14 +20,19 @@ SIMULATOR = "simulator"
 class NodeSpec:
     package: str
     name: str  # Also its executable.
+    module: str = "node"
+    remappings: tuple[tuple[str, str], ...] = ()
 
 
 def prepare(trial: Trial, settings_file: str) -> tuple[Trial, StackSettings]:
     """Refuse now whatever would stop the flight later. Return it with the stack's settings."""
     trial.check()
-    settings = StackSettings().updated({"tracker": {"pad_side": trial.scenario.pad_side}})
+    settings = StackSettings().updated(trial.scenario.stack_settings())
     settings = settings.updated_from(Path(settings_file)) if settings_file else settings
+    planner = settings.planner
     require_gazebo()
+    if planner.avoid_obstacles and not trial.scenario.has_obstacles:
+        raise InputError("avoid_obstacles needs the forward camera of a scenario with obstacles")
     if trial.sensors == "rendered":
         detector = settings.detector
         if not detector.enabled or detector.image_transport != "raw":
@@ -38,14 +45,17 @@ def prepare(trial: Trial, settings_file: str) -> tuple[Trial, StackSettings]:
         raise InputError("Gazebo's window needs a display, and DISPLAY is not set")
     if trial.gui and not shutil.which("gz"):
         raise InputError("Gazebo's window needs the `gz` command on PATH")
-    return replace(trial, safe_site=settings.planner.safe_site), settings
+    return replace(trial, safe_site=planner.safe_site, avoids=planner.avoid_obstacles), settings
 
 
 def nodes(trial: Trial) -> list[NodeSpec]:
-    specs = [NodeSpec("crackdet_ros", "detector")] * (trial.sensors == "rendered")
+    names = (CAMERA_TOPICS[camera.model.frame] for camera in (DOWN, trial.scenario.cameras[0]))
+    remappings = tuple((a.name, b.name) for a, b in zip(*names, strict=True) if a != b)
+    detector = NodeSpec("crackdet_ros", "detector", remappings=remappings)
     return [
-        *specs,
-        NodeSpec("imm_tracker", "tracker"),
+        *[detector] * (trial.sensors == "rendered"),
+        NodeSpec("imm_tracker", "tracker", remappings=remappings),
+        *[NodeSpec("uav_landing", "avoider", "obstacles.node")] * trial.avoids,
         NodeSpec("uav_landing", "planner"),
         NodeSpec("uav_sim", SIMULATOR),
     ]

@@ -9,7 +9,8 @@ from gz import math, sim
 
 from uav_common.geometry import Pose
 from uav_common.stamped import BodyState
-from uav_sim.gazebo import CHASE, COLOUR, DEPTH, Server
+from uav_sim.gazebo import Server
+from uav_sim.timing import TICK_NS
 
 
 class FlightWorld(Server):
@@ -18,11 +19,14 @@ class FlightWorld(Server):
     aircraft: BodyState
     vehicle: BodyState
 
-    def __init__(self, world: Path, cameras: bool, before_step: Callable[[], None]) -> None:
+    def __init__(
+        self, world: Path, topics: tuple[str, ...], shuttles: int, before_step: Callable[[], None]
+    ) -> None:
         self._before_step = before_step
         self._ecm: Any = None
+        self.shuttles = np.zeros((shuttles, 3))  # Their centres, as of the latest tick.
         self._links: list[Any] = []
-        super().__init__(world, (COLOUR, DEPTH, CHASE) if cameras else ())
+        super().__init__(world, topics)
 
     def push(self, force: np.ndarray, torque: np.ndarray) -> None:
         self._links[0].add_world_wrench(self._ecm, math.Vector3d(*force), math.Vector3d(*torque))
@@ -50,6 +54,9 @@ class FlightWorld(Server):
                 sim.Link(aircraft.link_by_name(ecm, "base_link")),
                 sim.Link(vehicle.link_by_name(ecm, "body")),
             ]
+            names = (f"shuttle_{index}" for index in range(len(self.shuttles)))
+            models = (sim.Model(world.model_by_name(ecm, name)) for name in names)
+            self._shuttle_links = [sim.Link(model.link_by_name(ecm, "body")) for model in models]
             for link in self._links:
                 link.enable_velocity_checks(ecm, True)
         self._before_step()
@@ -57,6 +64,9 @@ class FlightWorld(Server):
     def _post_update(self, ecm: Any) -> None:
         super()._post_update(ecm)
         self.aircraft, self.vehicle = (self._state_of(link, ecm) for link in self._links)
+        if self.stamp_ns % TICK_NS == 0:
+            for row, link in enumerate(self._shuttle_links):
+                self.shuttles[row] = _array(link.world_pose(ecm).pos())
 
     def _state_of(self, link: Any, ecm: Any) -> BodyState:
         pose = link.world_pose(ecm)

@@ -14,13 +14,12 @@ from tqdm import tqdm
 
 from crackdet_ros.model_info import PAD
 from uav_common.errors import InputError
-from uav_common.stamped import NS_PER_S, BodyState, Detections, Image, VehicleReport
+from uav_common.stamped import NS_PER_S, BodyState, Cloud, Detections, Image, VehicleReport
+from uav_landing.obstacles.avoider import Advice
 from uav_landing.phases import Order, Phase
-from uav_landing.pipeline import Perception, Pipeline
+from uav_landing.pipeline import Perception
 from uav_landing.planner import Command
 from uav_landing.report import write_report
-from uav_landing.settings import StackSettings
-from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA
 from uav_sim.judge import Outcome
 from uav_sim.recorder import Recorder
 from uav_sim.scenario import Scenario
@@ -40,6 +39,8 @@ class Stack(Protocol):
 
     def plan(self, odometry: BodyState, armed: bool) -> Command | None: ...
     def perceive(self, view: Image | Detections, depth: Image) -> Perception: ...
+    def avoid(self, depth: Image) -> Advice | None: ...
+    def map(self) -> Cloud: ...
     def report(self, report: VehicleReport) -> None: ...
     def set_battery(self, share: float) -> None: ...
     def obey(self, order: Order) -> None: ...
@@ -48,10 +49,6 @@ class Stack(Protocol):
 def require_gazebo() -> None:
     if not (find_spec("gz") and find_spec("gz.sim")):
         raise InputError("Gazebo Jetty's Python bindings (gz.sim) are missing; ./run installs them")
-
-
-def pipeline_for(settings: StackSettings) -> Pipeline:
-    return Pipeline(settings, CAMERA, BODY_FROM_CAMERA)
 
 
 def fly(
@@ -68,7 +65,7 @@ def fly(
     simulation = Simulation(trial, out / "world")
     on_start(simulation)
     with ExitStack() as resources:
-        recorder = resources.enter_context(closing(Recorder(out / "bag", simulation.road)))
+        recorder = resources.enter_context(closing(Recorder(out / "bag", simulation)))
         point_window = resources.enter_context(window()) if trial.gui else None
         started = time.perf_counter()
         progress = resources.enter_context(tqdm(bar_format=_PROGRESS_FORMAT, disable=None))
@@ -93,7 +90,7 @@ def fly_unrecorded(trial: Trial, stack: Stack) -> Result:
 
     with tempfile.TemporaryDirectory() as folder:
         simulation = Simulation(trial, Path(folder) / "world")
-        recorder, started = Recorder(None, simulation.road), time.perf_counter()
+        recorder, started = Recorder(None, simulation), time.perf_counter()
         for _ in ticks(simulation, trial.scenario, stack, recorder):
             pass
     return _result(trial, simulation, recorder, time.perf_counter() - started)
@@ -128,10 +125,14 @@ def ticks(
         judge.gave_up = holds or simulation.link.is_stale(now_ns)
         # After the plan, so that detecting and tracking take one tick of simulated time.
         for capture in readings.captures:
-            perception = stack.perceive(capture.view, capture.depth)
-            recorder.add_frame(now_ns, capture.view, capture.depth, capture.outside, perception)
-            if judge.first_sight_ns is None and len(perception.detections.of_class(PAD)):
-                judge.first_sight_ns = capture.depth.stamp_ns
+            recorder.add_depth(now_ns, capture.depth)
+            if capture.view:
+                perception = stack.perceive(capture.view, capture.depth)
+                recorder.add_frame(now_ns, capture.view, capture.outside, perception)
+                if judge.first_sight_ns is None and len(perception.detections.of_class(PAD)):
+                    judge.first_sight_ns = capture.depth.stamp_ns
+            if scenario.has_obstacles and (advice := stack.avoid(capture.depth)):
+                recorder.add_advice(now_ns, advice, stack.map)
         if simulation.time >= land_time and scenario.land:
             judge.land_ordered_ns = judge.land_ordered_ns or now_ns
         elif simulation.time >= land_time:

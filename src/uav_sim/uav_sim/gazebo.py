@@ -16,7 +16,8 @@ from uav_common.interrupts import stop_requested
 from uav_common.stamped import NS_PER_S
 from uav_sim.timing import STEP_NS
 
-COLOUR, DEPTH, CHASE = "/down/image", "/down/depth_image", "/chase"
+DOWN, FORWARD = ((f"/{name}/image", f"/{name}/depth_image") for name in ("down", "forward"))
+CHASE = "/chase"
 RENDER_TIMEOUT = 60.0  # The first frame compiles shaders, on a machine that may be busy.
 
 
@@ -59,7 +60,7 @@ class Server:
                 raise InputError("Gazebo renders no images; it needs Mesa with EGL, or a GPU")
             message = self._images[topic][1]
         shape = (message.height, message.width)
-        if topic == DEPTH:
+        if topic.endswith("depth_image"):
             return np.frombuffer(message.data, np.float32).reshape(shape)
         rgb = np.frombuffer(message.data, np.uint8).reshape(*shape, 3)
         return cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)

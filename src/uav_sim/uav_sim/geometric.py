@@ -5,13 +5,12 @@ from bisect import bisect
 import numpy as np
 from numpy.random import Generator
 
+from crackdet_ros.synthetic.pillar_views import pillar_box
 from uav_common.boxes import Boxes
-from uav_common.camera import CameraModel
 from uav_common.geometry import Pose
-from uav_common.pad import PAD_SIDE
-from uav_sim.bodies import BODYWORK, CAMERA, DECK_HEIGHT
-from uav_sim.scenario import Scenario
+from uav_sim.bodies import CAMERA, FORWARD
 from uav_sim.shots import PAD_CENTRE, pad_box
+from uav_sim.solids import Solid
 
 # Fitted by benchmarks/rendered_flights.py, in bands of the pad's side in the image: the share of
 # frames that are missed, and the sigmas of the centre in pixels, the size and the angle.
@@ -24,17 +23,22 @@ _ERRORS = (
     (0.005, 4.0, 0.01, 0.01),
 )
 OUTSIDE_SIDES, OUTSIDE_PX = 0.1, 40  # How far past the image's edge the centre may lie.
-
-_DEPTH_CAMERA = CameraModel.pinhole(CAMERA.frame, (80, 60), CAMERA.horizontal_fov)
-_DEPTH_RAYS = _DEPTH_CAMERA.rays(np.mgrid[:60, :80][::-1].reshape(2, -1).T.astype(float))
+_PILLAR_SIGMA_PX = 1.0  # Assumed, not fitted.
 
 
-def pad_boxes(vehicle_from_camera: Pose, scenario: Scenario, rng: Generator) -> Boxes:
+def visible_pad(
+    camera: Pose, vehicle: Pose, solids: list[Solid], side: float
+) -> list[float] | None:
+    """Return the pad's box, if its centre is in view and nothing hides it."""
+    box = pad_box(vehicle.inverse() @ camera, side)
+    if not (box and is_in_view(box)) or is_hidden(vehicle.apply(PAD_CENTRE), camera, solids):
+        return None
+    return box
+
+
+def pad_boxes(box: list[float] | None, rng: Generator) -> Boxes:
     errors, luck = rng.standard_normal(4), rng.random()
-    box, bodywork = pad_box(vehicle_from_camera, scenario.pad_side), BODYWORK[scenario.vehicle]
-    if not (box and is_in_view(box)) or any(
-        _hides_pad(b, vehicle_from_camera) for b in bodywork.values()
-    ):
+    if not box:
         return Boxes.from_rows([])
     x, y, side, _, angle = box
     missed_share, centre_sigma, size_sigma, angle_sigma = errors_at(side)
@@ -57,17 +61,18 @@ def is_in_view(box: list[float]) -> bool:
     return in_reach and BAND_EDGES_PX[0] <= box[2] < BAND_EDGES_PX[-1]
 
 
-def _hides_pad(box: np.ndarray, vehicle_from_camera: Pose) -> bool:
-    sight = vehicle_from_camera.position - PAD_CENTRE + 1e-9
-    entries, exits = np.sort((box[0] + [[-0.5], [0.5]] * box[1] - PAD_CENTRE) / sight, axis=0)
-    return max(entries.max(), 0) < min(exits.min(), 1)
+def is_hidden(point: np.ndarray, camera: Pose, solids: list[Solid]) -> bool:
+    sight = camera.inverse().apply(point).astype(np.float32)
+    return any(solid.hits(camera, sight) < 1 for solid in solids)
 
 
-def depth_image(vehicle_from_camera: Pose) -> np.ndarray:
-    """Return the depth of the deck and the ground, at an eighth of the camera's resolution."""
-    origin, rays = vehicle_from_camera.position, _DEPTH_RAYS @ vehicle_from_camera.rotation.T
-    fall = np.maximum(-rays[:, 2], 1e-6)
-    to_deck = (origin[2] - DECK_HEIGHT) / fall
-    on_deck = np.abs(origin[:2] + to_deck[:, None] * rays[:, :2]).max(axis=1) < PAD_SIDE / 2
-    depths = np.where(on_deck & (to_deck > 0), to_deck, origin[2] / fall)
-    return depths.reshape(_DEPTH_CAMERA.size_px[::-1])
+def pillar_boxes(camera: Pose, pillar: Solid, solids: list[Solid], rng: Generator) -> Boxes:
+    """For the forward camera, which finds only the pillar that it is to follow."""
+    errors, corners = rng.standard_normal(4), camera.inverse().apply(pillar.corners())
+    if corners[:, 2].min() < 0.3 or is_hidden(pillar.centre, camera, solids):
+        return Boxes.from_rows([])
+    pixels = FORWARD.model.project(corners)
+    x, y = (pixels[1::2] - pixels[::2]).mean(axis=0)
+    if not (box := pillar_box(pixels, np.arctan2(y, x), FORWARD.model.size_px)):
+        return Boxes.from_rows([])
+    return Boxes.from_rows([[*box[:4] + _PILLAR_SIGMA_PX * errors, box[4], 1, 0]])

@@ -1,14 +1,16 @@
 """Deciding a flight's outcome from Gazebo's true state."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
 
 import numpy as np
 
-from uav_common.geometry import norm
+from uav_common.geometry import Pose, norm
 from uav_common.stamped import BodyState, to_seconds
 from uav_sim import bodies
+from uav_sim.solids import Solids
 
 STAY_ABOARD_TIME = 3.0
 REST_SPEED = 0.1
@@ -30,12 +32,17 @@ FIGURES = (
     "motors_off_height_m",
     "min_clearance_m",
     "final_speed_mps",
+    "target_in_view",
+    "max_height_m",
 )
 
 _RIM = bodies.ROTOR_RADIUS * np.exp(2j * np.pi * np.arange(16) / 16)
 _RIMS = bodies.ROTORS[:, None] + np.column_stack([_RIM.real, _RIM.imag, np.zeros(16)])
 _HULL = (np.indices((2, 2, 2)).reshape(3, -1).T - 0.5) * bodies.HULL_SIZE
 _FRAGILE_POINTS = np.concatenate([_RIMS.reshape(-1, 3), _HULL])
+_AIRFRAME = np.concatenate([_FRAGILE_POINTS, bodies.ROTORS, bodies.FEET])
+_SPAN = np.linalg.norm(_AIRFRAME, axis=1).max()
+_OBSTACLE_GAP = 0.02  # About half the spacing of those points.
 
 
 class Outcome(Enum):
@@ -51,7 +58,6 @@ class Outcome(Enum):
 class Contact:
     stamp_ns: int
     place: np.ndarray  # Ahead of and left of the pad's centre.
-    speed: float  # Relative to the deck, in all three axes.
     deck_speed: float
 
 
@@ -76,14 +82,18 @@ class Judge:
         self._contact: Contact | None = None
         self._airborne = False
         self._approach_speed = 0.0
+        self._hardest_contact: float | None = None  # A touch and go counts too.
         self._rest_error: float | None = None
         self._motors_off_height: float | None = None
+        self._clearance, self._max_height = np.inf, 0.0
+        self._views: Counter[bool] = Counter()
         self._since_ns: dict[str, int] = {}
 
     def watch(self, aircraft: BodyState, vehicle: BodyState, armed: bool) -> None:
         if self.outcome:
             return
         now_ns, height = aircraft.stamp_ns, aircraft.pose.position[2]
+        self._max_height = max(self._max_height, float(height))
         if self._airborne and not armed and self._motors_off_height is None:
             floor = 0 if self._at_site else bodies.DECK_HEIGHT
             lowest = aircraft.pose.apply(bodies.FEET)[:, 2].min() - bodies.FOOT_RADIUS
@@ -103,21 +113,36 @@ class Judge:
             overdue = to_seconds(now_ns - self.land_ordered_ns) > allowed
             self.outcome = Outcome.TIMEOUT if overdue else None
 
+    def watch_obstacles(self, aircraft: Pose, obstacles: Solids) -> None:
+        """Once a tick is enough: at 3 m/s that is 6 cm, and a rotor is 25 cm across."""
+        if self.outcome or not obstacles.solids:
+            return
+        rows = np.flatnonzero(obstacles.distances(aircraft.position) < self._clearance + _SPAN)
+        if len(rows):
+            gap = obstacles.distances(aircraft.apply(_AIRFRAME), rows).min()
+            self._clearance = min(self._clearance, float(gap))
+        if self._clearance <= _OBSTACLE_GAP:
+            self.outcome = Outcome.COLLIDED
+
+    def count_view(self, holds_target: bool) -> None:
+        if self._airborne and not self._contact:
+            self._views[holds_target] += 1
+
     def end_without_landing(self) -> None:
         self.outcome = self.outcome or (Outcome.ABORTED if self.gave_up else Outcome.COMPLETED)
 
     def figures(self) -> dict[str, float | None]:
-        # min_clearance_m is from obstacles, and these worlds have none.
         figures: dict[str, float | None] = dict.fromkeys(FIGURES)
         figures["rest_error_m"], figures["final_speed_mps"] = self._rest_error, self._vehicle_speed
+        figures["min_clearance_m"] = self._clearance if self._clearance < np.inf else None
+        figures["target_in_view"] = self._views[True] / self._views.total() if self._views else None
+        figures["max_height_m"] = self._max_height
         figures["motors_off_height_m"] = self._motors_off_height
+        figures["contact_speed_mps"] = self._hardest_contact
         if contact := self._contact:
             figures["touchdown_error_m"] = norm(contact.place)
             figures["touchdown_ahead_m"], figures["touchdown_left_m"] = contact.place.tolist()
-            figures["deck_speed_mps"], figures["contact_speed_mps"] = (
-                contact.deck_speed,
-                contact.speed,
-            )
+            figures["deck_speed_mps"] = contact.deck_speed
             starts = {
                 "time_to_land_s": self.land_ordered_ns,
                 "sight_to_land_s": self.first_sight_ns,
@@ -148,11 +173,9 @@ class Judge:
             self._airborne, self._contact = True, None
         elif on_deck.any() and self._airborne and not self._contact:
             # The speed of the step before, since this one's may already have been stopped.
-            place, speeds = (
-                vehicle_from_body.position[:2],
-                (self._approach_speed, self._vehicle_speed),
-            )
-            self._contact = Contact(aircraft.stamp_ns, place, *speeds)
+            self._hardest_contact = max(self._hardest_contact or 0, self._approach_speed)
+            place = vehicle_from_body.position[:2]
+            self._contact = Contact(aircraft.stamp_ns, place, self._vehicle_speed)
         self._approach_speed = speed
         resting = self._airborne and not armed and bool(on_deck.all()) and speed < REST_SPEED
         self._rest_error = error if resting else None

@@ -17,17 +17,27 @@ from uav_common.geometry import Pose
 from uav_common.interrupts import stop_requested
 from uav_common.messages.status import Level, Status
 from uav_common.node import Output, StackNode, run_node
-from uav_common.stamped import BODY_FRAME, ODOM_FRAME, BodyState, Detections, Image, VehicleReport
+from uav_common.stamped import (
+    BODY_FRAME,
+    ODOM_FRAME,
+    BodyState,
+    Cloud,
+    Detections,
+    Image,
+    VehicleReport,
+    Wish,
+)
 from uav_common.wire import time_ns
+from uav_landing.obstacles.avoider import Advice
 from uav_landing.phases import Order, Phase
 from uav_landing.pipeline import Perception
 from uav_landing.planner import ARM_REQUESTS, Command
-from uav_sim.bodies import CAMERA
+from uav_sim.bodies import FORWARD
 from uav_sim.composition import SIMULATOR
 from uav_sim.driver import ManualDriver
 from uav_sim.fly import fly
 from uav_sim.isolation import require_isolated_ros
-from uav_sim.recorder import CAMERA_MOUNT
+from uav_sim.recorder import CAMERA_MODELS, CAMERA_TOPICS, mounts_of
 from uav_sim.timing import START_NS, TICK_NS
 from uav_sim.trial import Trial
 
@@ -35,6 +45,7 @@ if TYPE_CHECKING:
     from uav_sim.simulation import Simulation
 
 ANSWER_TIMEOUT = 30.0
+REFUSAL_TIMEOUT = 2.0  # The avoider says nothing about an image that it cannot use.
 GREETING_ROUNDS, GREETING_TIMEOUT = 200, 0.3
 
 
@@ -51,8 +62,15 @@ class SimulatorNode(StackNode[Trial]):
         self._timeout, self._stamp_ns = ANSWER_TIMEOUT, 0
         self._rendered = self.settings.sensors == "rendered"
         sent = [topics.CLOCK, topics.ODOMETRY, topics.ARMED, topics.TF, topics.TF_STATIC]
-        sent += [topics.CAMERA_INFO, topics.DEPTH, topics.VEHICLE_ODOMETRY, topics.BATTERY]
-        sent += [topics.COLOUR if self._rendered else topics.DETECTIONS]
+        sent += [
+            topics.VEHICLE_ODOMETRY,
+            topics.BATTERY,
+            *[topics.DETECTIONS] * (not self._rendered),
+        ]
+        for camera in self.settings.scenario.cameras:
+            sent += CAMERA_TOPICS[camera.model.frame]
+        self._sent_depth: Image | None = None
+        self._wish: Wish | None = None
         self._outputs = {topic.name: Output(self, topic) for topic in sent}
         answers = [
             topics.SETPOINT,
@@ -62,6 +80,8 @@ class SimulatorNode(StackNode[Trial]):
             topics.TRACKS,
             topics.TRACK_STATUS,
         ]
+        if self.settings.avoids:
+            answers += [topics.WISH, topics.DETOUR, topics.OUTLOOK, topics.MOVERS, topics.MAP]
         for topic in answers + [topics.DETECTIONS] * self._rendered:
             self.subscribe(topic, partial(self._inbox.__setitem__, topic.name), expected=False)
         self.subscribe(topics.DIAGNOSTICS, self._note_complaints, expected=False)
@@ -71,8 +91,8 @@ class SimulatorNode(StackNode[Trial]):
 
     def connect(self) -> None:
         """DDS drops what is sent before both ends have met, so send blanks until all answer."""
-        self._send(topics.TF_STATIC, CAMERA_MOUNT)
-        self._timeout = GREETING_TIMEOUT
+        self._send(topics.TF_STATIC, mounts_of(self.settings.scenario))
+        self._timeout, frame = GREETING_TIMEOUT, self.settings.scenario.cameras[0].model.frame
         level, still, blank = (
             Pose(np.zeros(3), np.eye(3)),
             np.zeros(3),
@@ -81,17 +101,18 @@ class SimulatorNode(StackNode[Trial]):
         for attempt in range(GREETING_ROUNDS):
             # Close to the start, so that none is dropped from the history as too old.
             stamp_ns = START_NS - TICK_NS + attempt
-            nothing = Detections(stamp_ns, CAMERA.frame, Boxes.from_rows([]), ())
-            view = Image(stamp_ns, CAMERA.frame, blank) if self._rendered else nothing
+            nothing = Detections(stamp_ns, frame, Boxes.from_rows([]), ())
+            view = Image(stamp_ns, frame, blank) if self._rendered else nothing
             try:
                 self.plan(
                     BodyState(stamp_ns, level, still, still), self.settings.scenario.starts_flying
                 )
-                self.perceive(view, Image(stamp_ns, CAMERA.frame, np.zeros((6, 8), np.uint16)))
+                self.perceive(view, Image(stamp_ns, frame, np.zeros((6, 8), np.uint16)))
                 self._answer(topics.TRACK_STATUS, lambda _: True)
                 self._wait(
                     "its services", lambda: all(c.service_is_ready() for c in self._orders.values())
                 )
+                self._wait("the avoider", self._avoider_is_ready)
                 break
             except InputError:
                 if attempt == GREETING_ROUNDS - 1:
@@ -105,21 +126,22 @@ class SimulatorNode(StackNode[Trial]):
             self._armed = armed
             self._send(topics.ARMED, armed)
         self._send(topics.CLOCK, stamp_ns + TICK_NS)
-        self._send(topics.TF, (stamp_ns, (ODOM_FRAME, BODY_FRAME, odometry.pose)))
+        self._send(topics.TF, (stamp_ns, [(ODOM_FRAME, BODY_FRAME, odometry.pose)]))
         self._send(topics.ODOMETRY, odometry)
         [status] = self._answer(topics.MISSION, lambda statuses: statuses[0].stamp_ns == stamp_ns)
         phase = Phase(status.message)
         if phase in ARM_REQUESTS:
             self._answer(topics.ARM_REQUEST, lambda request: request == ARM_REQUESTS[phase])
         setpoint = None if phase is Phase.IDLE else self._answer(topics.SETPOINT, lambda _: True)
-        return Command(stamp_ns, phase, status.values["reason"], setpoint)
+        self._wish = self._answer(topics.WISH, bool) if setpoint and self.settings.avoids else None
+        return Command(stamp_ns, phase, status.values["reason"], setpoint, self._wish)
 
     def perceive(self, view: Image | Detections, depth: Image) -> Perception:
         stamp_ns = depth.stamp_ns
         self._inbox.clear()
-        self._send(topics.CAMERA_INFO, (stamp_ns, CAMERA))
-        self._send(topics.COLOUR if isinstance(view, Image) else topics.DETECTIONS, view)
-        self._send(topics.DEPTH, depth)
+        colour = CAMERA_TOPICS[depth.frame].colour
+        self._send(colour if isinstance(view, Image) else topics.DETECTIONS, view)
+        self._send_depth(depth)
         if isinstance(view, Image):
             view = self._answer(topics.DETECTIONS, lambda found: found.stamp_ns == stamp_ns)
         tracks = self._answer(topics.TRACKS, lambda m: time_ns(m.header.stamp) == stamp_ns)
@@ -129,6 +151,22 @@ class SimulatorNode(StackNode[Trial]):
             if statuses[0].values["followed"] == "true":
                 path = self._answer(topics.PAD_PATH, lambda _: True)
         return Perception(view, path)
+
+    def avoid(self, depth: Image) -> Advice | None:
+        self._send_depth(depth)
+        if not self.settings.avoids or depth.frame != FORWARD.model.frame:
+            return None
+        try:
+            outlook = self._answer(
+                topics.OUTLOOK, lambda o: o.stamp_ns == self._stamp_ns, REFUSAL_TIMEOUT
+            )
+        except InputError:
+            return None
+        detour = self._answer(topics.DETOUR, bool) if self._wish else None
+        return Advice(outlook, detour, self._answer(topics.MOVERS, lambda _: True))
+
+    def map(self) -> Cloud:
+        return self._answer(topics.MAP, bool)
 
     def report(self, report: VehicleReport) -> None:
         self._send(topics.VEHICLE_ODOMETRY, report)
@@ -149,12 +187,25 @@ class SimulatorNode(StackNode[Trial]):
     def _send(self, topic: topics.Topic, value: Any) -> None:
         self._outputs[topic.name].publish(value)
 
-    def _answer(self, topic: topics.Topic, fits: Callable[[Any], bool]) -> Any:
-        self._wait(topic.name, lambda: topic.name in self._inbox and fits(self._inbox[topic.name]))
+    def _send_depth(self, depth: Image) -> None:
+        """Once, though both the tracker and the avoider take it."""
+        if depth is not self._sent_depth:
+            self._sent_depth, names = depth, CAMERA_TOPICS[depth.frame]
+            self._send(names.info, (depth.stamp_ns, CAMERA_MODELS[depth.frame]))
+            self._send(names.depth, depth)
+
+    def _avoider_is_ready(self) -> bool:
+        """It answers no blank image, but its diagnostics show that DDS has met it."""
+        return not self.settings.avoids or "avoider" in self._complaints
+
+    def _answer(self, topic: topics.Topic, fits: Callable[[Any], bool], timeout: float = 0) -> Any:
+        self._wait(
+            topic.name, lambda: topic.name in self._inbox and fits(self._inbox[topic.name]), timeout
+        )
         return self._inbox[topic.name]
 
-    def _wait(self, what: str, is_there: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + self._timeout
+    def _wait(self, what: str, is_there: Callable[[], bool], timeout: float = 0) -> None:
+        deadline = time.monotonic() + (timeout or self._timeout)
         while not is_there():
             stop_requested.raise_if_set()
             if time.monotonic() > deadline:

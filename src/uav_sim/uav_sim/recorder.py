@@ -1,28 +1,65 @@
 """Keeping a flight: the stack's inputs and outputs in a bag, and a log for the report."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from uav_common import topics
 from uav_common.bags import BagWriter
-from uav_common.stamped import BODY_FRAME, ODOM_FRAME, BodyState, Detections, Image, VehicleReport
+from uav_common.messages.motion import Link
+from uav_common.stamped import (
+    BODY_FRAME,
+    ODOM_FRAME,
+    BodyState,
+    Cloud,
+    Detections,
+    Image,
+    VehicleReport,
+    to_ns,
+)
 from uav_landing.flight_log import FlightLog
+from uav_landing.obstacles.avoider import Advice
 from uav_landing.pipeline import Perception
 from uav_landing.planner import Command
-from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA, DECK_HEIGHT, LEG_HEIGHT
+from uav_sim.bodies import DECK_HEIGHT, DOWN, FORWARD, LEG_HEIGHT
+from uav_sim.scenario import Scenario
 from uav_sim.timing import START_NS
 
-CAMERA_MOUNT = (START_NS, (BODY_FRAME, CAMERA.frame, BODY_FROM_CAMERA))
+if TYPE_CHECKING:
+    from uav_sim.simulation import Simulation
+
+MAP_PERIOD_NS = to_ns(0.5)
+
+
+class CameraTopics(NamedTuple):
+    info: topics.Topic
+    depth: topics.Topic
+    colour: topics.Topic
+
+
+CAMERA_TOPICS = {
+    DOWN.model.frame: CameraTopics(topics.CAMERA_INFO, topics.DEPTH, topics.COLOUR),
+    FORWARD.model.frame: CameraTopics(
+        topics.FORWARD_INFO, topics.FORWARD_DEPTH, topics.FORWARD_COLOUR
+    ),
+}
+CAMERA_MODELS = {camera.model.frame: camera.model for camera in (DOWN, FORWARD)}
+
+
+def mounts_of(scenario: Scenario) -> tuple[int, list[Link]]:
+    return START_NS, [(BODY_FRAME, c.model.frame, c.body_from_camera) for c in scenario.cameras]
 
 
 class Recorder:
     """Truth goes to the log alone, so that nothing which replays the bag can read it."""
 
-    def __init__(self, bag: Path | None, road: np.ndarray) -> None:
-        self.log = FlightLog(START_NS, road)
+    def __init__(self, bag: Path | None, simulation: "Simulation") -> None:
+        self.log = FlightLog(START_NS, simulation.road)
+        self._mapped_ns = 0
         self._bag = BagWriter(bag) if bag else None
-        self._write(topics.TF_STATIC, START_NS, CAMERA_MOUNT)
+        self._write(topics.TF_STATIC, START_NS, mounts_of(simulation.scenario))
 
     def add_truth(self, aircraft: BodyState, vehicle: BodyState, drift: np.ndarray) -> None:
         feet = aircraft.pose.position - (0, 0, LEG_HEIGHT)
@@ -33,10 +70,12 @@ class Recorder:
         write = self._write
         write(topics.ARMED, now_ns, armed)
         write(topics.ODOMETRY, now_ns, odometry)
-        write(topics.TF, now_ns, (odometry.stamp_ns, (ODOM_FRAME, BODY_FRAME, odometry.pose)))
+        write(topics.TF, now_ns, (odometry.stamp_ns, [(ODOM_FRAME, BODY_FRAME, odometry.pose)]))
         write(topics.MISSION, now_ns, command.status())
         if command.setpoint:
             write(topics.SETPOINT, now_ns, command.setpoint)
+        if command.wish:
+            write(topics.WISH, now_ns, command.wish)
         if command.arm_request is not None:
             write(topics.ARM_REQUEST, now_ns, command.arm_request)
         self.log.add_command(command)
@@ -47,24 +86,39 @@ class Recorder:
     def add_battery(self, now_ns: int, share: float) -> None:
         self._write(topics.BATTERY, now_ns, (now_ns, share))
 
+    def add_depth(self, now_ns: int, depth: Image) -> None:
+        names = CAMERA_TOPICS[depth.frame]
+        self._write(names.info, now_ns, (depth.stamp_ns, CAMERA_MODELS[depth.frame]))
+        self._write(names.depth, now_ns, depth)
+
+    def add_advice(self, now_ns: int, advice: Advice, read_map: Callable[[], Cloud]) -> None:
+        if not self._bag:  # A campaign writes no report either.
+            return
+        self._write(topics.OUTLOOK, now_ns, advice.outlook)
+        self._write(topics.MOVERS, now_ns, (advice.outlook.stamp_ns, advice.tracks))
+        if advice.detour:
+            self._write(topics.DETOUR, now_ns, advice.detour)
+        self.log.obstacles.add_advice(advice)
+        if now_ns >= self._mapped_ns + MAP_PERIOD_NS:
+            self._mapped_ns, cloud = now_ns, read_map()
+            self._write(topics.MAP, now_ns, cloud)
+            self.log.obstacles.add_map(cloud)
+
     def add_frame(
         self,
         now_ns: int,
         view: Image | Detections,
-        depth: Image,
         outside: np.ndarray | None,
         perception: Perception,
     ) -> None:
         write = self._write
-        write(topics.CAMERA_INFO, now_ns, (depth.stamp_ns, CAMERA))
-        write(topics.DEPTH, now_ns, depth)
         if isinstance(view, Image):
-            write(topics.COLOUR_COMPRESSED, now_ns, view)
+            write(topics.compressed(CAMERA_TOPICS[view.frame].colour), now_ns, view)
             if outside is not None and self._bag:
                 self.log.add_picture(view, perception.detections.boxes, outside)
         write(topics.DETECTIONS, now_ns, perception.detections)
         if perception.tracks is not None:
-            write(topics.TRACKS, now_ns, (depth.stamp_ns, perception.tracks))
+            write(topics.TRACKS, now_ns, (view.stamp_ns, perception.tracks))
         if perception.path:
             write(topics.PAD_PATH, now_ns, perception.path)
             self.log.add_estimate(perception.path)

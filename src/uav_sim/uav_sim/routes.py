@@ -18,6 +18,7 @@ MAX_ACCELERATION = 2.5
 MAX_ROW_INTERVAL = 10.0  # Between rows further apart than this, a route would be invented.
 _MIN_TURN_RADIUS = 4.0
 _STEP = 0.02
+_BENDS = {"winding": (70, 0.3), "slalom": (20, 0.55)}  # Metres a wave, and radians to each side.
 
 
 def generated_route(scenario: Scenario, duration: float, rng: Generator) -> Route:
@@ -29,6 +30,9 @@ def generated_route(scenario: Scenario, duration: float, rng: Generator) -> Rout
         headings = 2 * np.pi - np.abs(turned % (4 * np.pi) - 2 * np.pi)
     elif scenario.route == "erratic":
         speeds, headings = _erratic(scenario.speed, len(times), rng)
+    elif scenario.route in _BENDS:
+        wavelength, swing = np.array(_BENDS[scenario.route]) * rng.uniform(0.85, 1.15, 2)
+        headings = swing * np.sin(2 * np.pi * (times * scenario.speed / wavelength + rng.random()))
     headings = headings + rng.uniform(0, 2 * np.pi)
     steps = _STEP * speeds[:, None] * np.column_stack([np.cos(headings), np.sin(headings)])
     return CubicSpline(times, np.cumsum(steps, axis=0) - steps[0])

@@ -3,10 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from uav_common.camera import MountedCamera
+from uav_common.errors import InputError
 from uav_common.pad import PAD_SIDE
 from uav_common.settings import Settings, setting, unknown_name
 from uav_common.share import shared_folder
+from uav_landing.settings import PlannerSettings
+from uav_sim import bodies
 
+CEILING = 6.0  # Over the ground, where there are obstacles.
+MIN_COURSE = 20.0
 MAX_VEHICLE_SPEED = 40.0
 
 
@@ -15,8 +21,8 @@ class Scenario(Settings):
     route: str = setting(
         "straight",
         "",
-        "`straight`, `figure_eight`, `erratic`, or `manual` through `cmd_vel`",
-        choices=("straight", "figure_eight", "erratic", "manual"),
+        "`straight`, `figure_eight`, `erratic`, `winding`, `slalom`, or `manual` through `cmd_vel`",
+        choices=("straight", "figure_eight", "erratic", "winding", "slalom", "manual"),
     )
     speed: float = setting(4.2, "m/s", "The vehicle's speed", (0, MAX_VEHICLE_SPEED))
     start: str = setting(
@@ -29,17 +35,72 @@ class Scenario(Settings):
         0.0, "m", "For `hover` and `ground`: further to the side of the route", (0, 300)
     )
     vehicle: str = setting(
-        "flatbed", "", "`flatbed`, or a `truck` with a cab and rails", choices=("flatbed", "truck")
+        "flatbed",
+        "",
+        "`flatbed`, a `truck` with a cab and rails, or one that carries a `pillar` to follow",
+        choices=tuple(bodies.BODYWORK),
+    )
+    world: str = setting(
+        "open",
+        "",
+        "`open`, or the obstacles of `road` or `pillars` for `follow_time`",
+        choices=("open", "road", "pillars"),
+    )
+    boxes: tuple[float, ...] = setting(
+        (),
+        "m",
+        "More obstacles: a centre ahead of, left of and over the route's start, then a size",
+        (-5000, 5000),
+        row_length=6,
+    )
+    trail: float = setting(
+        0.0, "m", "How far behind the vehicle the aircraft is told to follow", (0, 9)
     )
     pad_side: float = setting(PAD_SIDE, "m", "Of the pad on the 1.5 m deck", (0.1, PAD_SIDE))
     vehicle_reports: bool = setting(False, "", "Whether the vehicle sends its position")
     camera_delay: float = setting(0.0, "s", "On top of the standard 40 to 80 ms", (0, 1))
     battery_life: float = setting(0.0, "s", "From full to empty; 0 never drains", (0, 3600))
-    follow_time: float = setting(0.0, "s", "From the first order until the one to land", (0, 300))
+    follow_time: float = setting(0.0, "s", "From the first order until the one to land", (0, 3600))
     land: bool = setting(True, "", "If false, the flight is complete after `follow_time`")
     time_limit: float = setting(30.0, "s", "From the order to land until a timeout", (1, 300))
     wind_speed: float = setting(4.0, "m/s", "Mean wind, from a seeded direction", (0, 30))
     gust_speed: float = setting(1.5, "m/s", "Gusts' standard deviation on each axis", (0, 10))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sizes = [self.boxes[index::6] for index in (3, 4, 5)]
+        if len(self.boxes) % 6 or any(side <= 0 for axis in sizes for side in axis):
+            raise InputError("boxes needs rows of x, y and z, then three sizes over 0")
+        if self.world != "open" and self.speed * self.follow_time < MIN_COURSE:
+            raise InputError(
+                f"speed times follow_time must give a course of {MIN_COURSE:g} m or more"
+            )
+        if self.vehicle == "pillar" and (self.land or self.start != "air" or not self.trail):
+            raise InputError("a pillar is followed with `land: false`, `start: air` and a `trail`")
+
+    @property
+    def has_obstacles(self) -> bool:
+        return self.world != "open" or bool(self.boxes) or self.vehicle == "pillar"
+
+    @property
+    def cameras(self) -> tuple[MountedCamera, ...]:
+        """The one that finds the target comes first."""
+        if self.vehicle == "pillar":
+            return bodies.FORWARD, bodies.DOWN
+        return (bodies.DOWN, bodies.FORWARD) if self.has_obstacles else (bodies.DOWN,)
+
+    def stack_settings(self) -> dict[str, dict[str, object]]:
+        """What an operator would set for it."""
+        tracker: dict[str, object] = {"pad_side": self.pad_side}
+        planner: dict[str, object] = {}
+        if self.has_obstacles:
+            planner |= {"avoid_obstacles": True, "max_height": CEILING - bodies.DECK_HEIGHT - 0.6}
+        if self.vehicle == "pillar":
+            tracker["target_class"], planner["standoff"] = "pillar", self.trail
+        elif self.trail:
+            height = max(PlannerSettings.follow_height, 2 * self.trail)
+            planner |= {"follow_offset": (-self.trail, 0), "follow_height": height}
+        return {"tracker": tracker, "planner": planner}
 
     @property
     def starts_flying(self) -> bool:

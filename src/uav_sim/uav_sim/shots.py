@@ -12,10 +12,10 @@ from crackdet_ros.synthetic.surfaces import log_uniform
 from uav_common.boxes import Boxes
 from uav_common.geometry import Pose
 from uav_common.pad import PAD_SIDE
-from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA, DECK_HEIGHT
+from uav_sim.bodies import BODY_FROM_CAMERA, CAMERA, DECK_HEIGHT, FORWARD
 
 PAD_CENTRE = np.array([0, 0, DECK_HEIGHT])
-LOOKING_AHEAD = Pose(np.zeros(3), np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]]))
+LOOKING_AHEAD = Pose(np.zeros(3), FORWARD.body_from_camera.rotation)
 
 
 @dataclass(frozen=True)

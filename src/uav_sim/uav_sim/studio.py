@@ -9,13 +9,14 @@ from gz import math, sim
 from numpy.random import Generator
 
 from uav_common.geometry import Pose, quaternion_of
-from uav_sim.gazebo import COLOUR, DEPTH, Server
+from uav_sim.gazebo import DOWN, Server
 from uav_sim.scenery import write_scenery
 from uav_sim.sensors import CameraErrors
 from uav_sim.shots import Pillar, Shot
 from uav_sim.timing import FRAME_NS, START_NS, STEP_NS
 from uav_sim.world import OPTICAL_FROM_GAZEBO, write_world
 
+COLOUR, DEPTH = DOWN
 _OUT_OF_SIGHT = Pose(np.array([0, 0, -100.0]), np.eye(3))
 
 

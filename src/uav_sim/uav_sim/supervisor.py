@@ -21,7 +21,11 @@ def run_nodes(specs: list[NodeSpec], parameters: Path) -> int:
     """Start the nodes, and return the simulator's exit code once all have stopped."""
     arguments = ["--ros-args", "--params-file", str(parameters)]
     arguments += ["--log-level", "warn", "--disable-external-lib-logs"]
-    commands = {s.name: [sys.executable, "-m", f"{s.package}.node", *arguments] for s in specs}
+    commands = {
+        s.name: [sys.executable, "-m", f"{s.package}.{s.module}", *arguments] for s in specs
+    }
+    for spec in specs:
+        commands[spec.name] += [word for a, b in spec.remappings for word in ("-r", f"{a}:={b}")]
     with children(commands) as processes:
         while (status := processes[SIMULATOR].poll()) is None:
             stop_requested.raise_if_set()

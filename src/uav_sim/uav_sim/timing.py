@@ -7,6 +7,7 @@ STEPS_PER_TICK = 5
 TICK = STEP * STEPS_PER_TICK  # Odometry, planner and the autopilot's outer loops.
 STEP_NS, TICK_NS = to_ns(STEP), to_ns(TICK)
 FRAME_NS = 2 * TICK_NS
+FORWARD_FRAME_NS = 2 * FRAME_NS
 VIEW_NS = 2 * FRAME_NS  # The report's animation.
 
 ODOMETRY_DELAY_NS = TICK_NS

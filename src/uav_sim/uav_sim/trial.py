@@ -31,6 +31,7 @@ class Trial(Settings):
     )
     sensors: str = setting("rendered", "", "Cameras and the detector, or geometry", choices=SENSORS)
     safe_site: tuple[float, ...] = setting((), "m", "The planner's, where it may touch the ground")
+    avoids: bool = setting(False, "", "Whether the stack has an avoider to wait for")
     gui: bool = setting(False, "", "Open Gazebo's window")
     real_time: bool = setting(False, "", "Never run faster than the wall clock")
 

@@ -15,6 +15,7 @@ from uav_common.stamped import (
     Setpoint,
     Track,
     VehicleReport,
+    Wish,
     to_ns,
     to_seconds,
 )
@@ -130,11 +131,20 @@ def encode_pad_state(stamped: tuple[int, Track]) -> Fields:
     }
 
 
-def encode_transform(stamped: tuple[int, Link]) -> Fields:
-    stamp_ns, (parent, child, pose) = stamped
-    transform = {"translation": xyz(pose.position), "rotation": quaternion_fields(pose.rotation)}
-    entry = {"header": header(stamp_ns, parent), "child_frame_id": child, "transform": transform}
-    return {"transforms": [entry]}
+def encode_transforms(stamped: tuple[int, list[Link]]) -> Fields:
+    stamp_ns, links = stamped
+    entries = [
+        {
+            "header": header(stamp_ns, parent),
+            "child_frame_id": child,
+            "transform": {
+                "translation": xyz(pose.position),
+                "rotation": quaternion_fields(pose.rotation),
+            },
+        }
+        for parent, child, pose in links
+    ]
+    return {"transforms": entries}
 
 
 def decode_transforms(message: Message) -> list[Link]:
@@ -187,22 +197,31 @@ def encode_path(path: PredictedPath) -> Fields:
     return encode_paths({PAD_FRAME: path})
 
 
-def decode_path(message: Message) -> PredictedPath:
+def decode_path(message: Message, joint: int = 0) -> PredictedPath:
     points = message.points
-    if not points or not all(p.transforms and p.velocities and p.accelerations for p in points):
+    lengths = (len(part) for p in points for part in (p.transforms, p.velocities, p.accelerations))
+    if min(lengths, default=0) <= joint:
         raise InputError("a trajectory needs points with a transform, velocity and acceleration")
     columns = [
         np.array([to_seconds(time_ns(point.time_from_start)) for point in points]),
-        np.array([vector_of(point.transforms[0].translation) for point in points]),
-        np.array([vector_of(point.velocities[0].linear) for point in points]),
-        np.array([vector_of(point.accelerations[0].linear) for point in points]),
+        np.array([vector_of(point.transforms[joint].translation) for point in points]),
+        np.array([vector_of(point.velocities[joint].linear) for point in points]),
+        np.array([vector_of(point.accelerations[joint].linear) for point in points]),
     ]
-    if "".join(message.joint_names[1:2]).endswith(_SIGMA):
+    if not joint and "".join(message.joint_names[1:2]).endswith(_SIGMA):
         sigmas = np.array([vector_of(point.transforms[1].translation) for point in points])
         columns.append(sigmas[..., None] ** 2 * np.eye(3))
     if not all(np.isfinite(column).all() for column in columns):
         raise InputError("a trajectory holds NaN or infinity")
     return PredictedPath(time_ns(message.header.stamp), *columns)
+
+
+def encode_wish(wish: Wish) -> Fields:
+    return _trajectory({BODY_FRAME: wish.goal} | ({PAD_FRAME: wish.pad} if wish.pad else {}))
+
+
+def decode_wish(message: Message) -> Wish:
+    return Wish(decode_path(message), decode_path(message, 1) if message.joint_names[1:] else None)
 
 
 def encode_setpoint(setpoint: Setpoint) -> Fields:

@@ -1,10 +1,11 @@
-"""Diagnostics and the battery."""
+"""Diagnostics, the battery and the avoider's outlook."""
 
 from dataclasses import dataclass, field
 from enum import IntEnum
 
 from uav_common.errors import InputError
 from uav_common.messages.motion import Fields
+from uav_common.stamped import Outlook
 from uav_common.wire import Message, header, time_ns
 
 
@@ -57,3 +58,18 @@ def decode_statuses(message: Message) -> list[Status]:
         Status(stamp_ns, s.name, s.level, s.message, {pair.key: pair.value for pair in s.values})
         for s in message.status
     ]
+
+
+def encode_outlook(outlook: Outlook) -> Fields:
+    way, below = (
+        "blocked" if outlook.is_blocked else "open",
+        "clear" if outlook.can_land else "shut",
+    )
+    level = Level.WARN if outlook.is_blocked else Level.OK
+    return encode_status(Status(outlook.stamp_ns, "outlook", level, way, {"way_down": below}))
+
+
+def decode_outlook(message: Message) -> Outlook:
+    [status] = decode_statuses(message)
+    can_land = status.values.get("way_down") == "clear"
+    return Outlook(status.stamp_ns, status.message == "blocked", can_land)

@@ -1,4 +1,4 @@
-"""Images, calibration, detections and tracks."""
+"""Images, calibration, detections, tracks and clouds."""
 
 import cv2
 import numpy as np
@@ -8,14 +8,21 @@ from uav_common.boxes import Boxes
 from uav_common.camera import CameraModel
 from uav_common.errors import InputError
 from uav_common.geometry import yaw_rotation
-from uav_common.messages.motion import Fields, pose_with_covariance, quaternion_fields, xyz
-from uav_common.stamped import ODOM_FRAME, Detections, Image, Track
+from uav_common.messages.motion import (
+    Fields,
+    pose_with_covariance,
+    quaternion_fields,
+    vector_of,
+    xyz,
+)
+from uav_common.stamped import ODOM_FRAME, Cloud, Detections, Image, Track
 from uav_common.wire import Message, header, time_ns
 
 _ENCODINGS = {"uint8": "bgr8", "uint16": "16UC1", "float32": "32FC1"}
 _DEPTH_ENCODINGS = ("16UC1", "mono16", "32FC1")
 _OPENCV_DISTORTION_MODELS = ("plumb_bob", "rational_polynomial")
 _JPEG_QUALITY = 90
+_FLOAT32 = 7
 
 
 def encode_image(image: Image) -> Fields:
@@ -131,3 +138,31 @@ def encode_tracks(stamped: tuple[int, list[Track]]) -> Fields:
         box = {"center": pose["pose"] | {"orientation": facing}, "size": xyz(track.size)}
         entries.append({"header": stamp, "id": str(track.id), "results": [result], "bbox": box})
     return {"header": stamp, "detections": entries}
+
+
+def encode_cloud(cloud: Cloud) -> Fields:
+    points = np.ascontiguousarray(cloud.points, "<f4")
+    axes = [
+        {"name": name, "offset": 4 * index, "datatype": _FLOAT32, "count": 1}
+        for index, name in enumerate("xyz")
+    ]
+    shape = {"height": 1, "width": len(points), "point_step": 12, "row_step": points.nbytes}
+    content = {"fields": axes, "data": points.view(np.uint8), "is_dense": True}
+    return {"header": header(cloud.stamp_ns, cloud.frame), **shape, **content}
+
+
+def decode_cloud(message: Message) -> Cloud:
+    """For clouds of our own, which hold nothing but x, y and z."""
+    points = message.data.view("<f4").reshape(-1, 3)
+    return Cloud(time_ns(message.header.stamp), points, message.header.frame_id)
+
+
+def decode_tracks(message: Message) -> list[Track]:
+    """The message has no room for their motion."""
+    tracks = []
+    for entry in message.detections:
+        [result], box, unknown = entry.results, entry.bbox, np.full((3, 3), np.nan)
+        named = int(entry.id), result.hypothesis.class_id, time_ns(entry.header.stamp)
+        state = vector_of(box.center.position), unknown[0], unknown, unknown, unknown[0], np.nan
+        tracks.append(Track._make((*named, *state, vector_of(box.size), result.hypothesis.score)))
+    return tracks

@@ -1,0 +1,1 @@
+"""Obstacles from depth cameras, and the way round them. Start reading at `avoider.py`."""

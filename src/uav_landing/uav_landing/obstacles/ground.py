@@ -1,0 +1,50 @@
+"""The ground, as the lowest broad and nearly level plane in a view."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from uav_landing.obstacles.view import View
+
+THICKNESS = 0.2  # Kerbs and grass are ground.
+MAX_SLOPE = 0.3
+_MIN_POINTS, _MIN_SHARE = 25, 0.06
+_MIN_SPREAD = 0.15  # In its narrower direction, so that a slice of a wall does not count.
+
+
+@dataclass(frozen=True)
+class Ground:
+    point: np.ndarray
+    normal: np.ndarray  # Its z is 1.
+
+    def height_of(self, points: np.ndarray) -> np.ndarray:
+        return points @ self.normal - self.point @ self.normal
+
+    def holds(self, view: View) -> np.ndarray:
+        """Which blocks show the ground, or something lower."""
+        noise = 1.5 * view.sigma * np.abs(view.directions[..., 2])
+        return view.valid & (self.height_of(view.points) < THICKNESS + noise)
+
+    def hits_within(self, view: View, depth: float) -> np.ndarray:
+        """Which rays must meet something within this depth, if only the ground."""
+        return self.height_of(view.pose.position + depth * view.directions) < 0
+
+
+def fit_ground(view: View) -> Ground | None:
+    points = view.points[::2, ::2][view.valid[::2, ::2]]
+    heights, enough = np.sort(points[:, 2]), max(_MIN_POINTS, int(_MIN_SHARE * len(points)))
+    dense = np.flatnonzero(heights[enough:] - heights[: len(heights[enough:])] < THICKNESS)
+    if not len(dense) or heights[dense[0]] > view.pose.position[2] - THICKNESS:
+        return None
+    ground = Ground(np.array([0, 0, heights[dense[0] + enough // 2]]), np.array([0, 0, 1.0]))
+    for _ in range(3):  # Each fit reaches further along a slope.
+        near = points[np.abs(ground.height_of(points)) < THICKNESS]
+        if len(near) < _MIN_POINTS:
+            return None
+        middle = near.mean(axis=0)
+        spread = (near - middle).T @ (near - middle) / len(near)
+        if np.linalg.eigvalsh(spread[:2, :2])[0] < _MIN_SPREAD**2:
+            return None
+        slope = np.linalg.solve(spread[:2, :2], spread[:2, 2])
+        ground = Ground(middle, np.append(-slope, 1))
+    return ground if np.hypot(*slope) < MAX_SLOPE else None

@@ -1,0 +1,102 @@
+"""Finding what moves, whatever it is, and tracking it.
+
+A thing has moved if it stands where an earlier view showed air. It then stays a mover while its
+track lasts, so that it is still one as it stops and turns back.
+"""
+
+from collections import defaultdict, deque
+from dataclasses import replace
+
+import numpy as np
+
+from imm_tracker import Model, MultiTracker, Sightings
+from uav_common.stamped import Track, to_ns
+from uav_landing.obstacles.clusters import Clusters
+from uav_landing.obstacles.occupancy import Surfaces
+from uav_landing.obstacles.view import View
+
+CLASS_NAME = "moving"
+MAX_MOVERS = 30  # The nearest. Any others count as standing.
+MAX_RADIUS = 3.0  # A cylinder round anything larger would close the whole road.
+UNKNOWN_HEIGHT = 100.0
+EARLIER_VIEWS = (2, 5, 13)  # Views ago. The first finds fast things soon, and the last slow ones.
+AT_REST_AFTER_NS = to_ns(3.0)
+_MIN_BLOCKS, _MIN_SHARE = 5, 0.15  # Of a cluster, in space that was free.
+_MODELS = (
+    Model("standing", 5, 0.2, (1e-3, 1e-3), moves=False),
+    Model("constant_velocity", 4, 1, (0.1, 0.1)),
+    Model("manoeuvre", 0.5, 0.2, (2, 2)),
+)
+
+
+class Movers:
+    """Each track is an upright cylinder about its position. One of unknown height is very tall."""
+
+    def __init__(self) -> None:
+        self._filter = MultiTracker(_MODELS, lost_after=2.0, drift=0.05, takeover_reach=1.0)
+        self._earlier: dict[str, deque[View]] = defaultdict(lambda: deque(maxlen=EARLIER_VIEWS[-1]))
+        self._moved_ns: dict[int, int] = {}
+        self.tracks: list[Track] = []
+        self.stamp_ns = 0
+
+    def update(
+        self, view: View, clusters: Clusters, surfaces: Surfaces, floor: float
+    ) -> np.ndarray:
+        """Return which of the clusters' points move. `floor` is the ground's height."""
+        intruding = self._intruding(view, clusters)
+        moving = intruding | self._tracked(view, clusters, surfaces, intruding)
+        rows = np.flatnonzero(moving)
+        distances = np.abs(clusters.centres[rows] - complex(*view.pose.position[:2]))
+        order = distances.argsort()
+        moving[rows[order[MAX_MOVERS:]]] = False
+        rows, distances = rows[order[:MAX_MOVERS]], distances[order[:MAX_MOVERS]]
+        if len(rows) or len(self._filter.scene.last):
+            # Two cameras' frames come a little out of order, by less than a mover's position errs.
+            self.stamp_ns = max(view.stamp_ns, self.stamp_ns + 1)
+            sightings = _sightings(clusters, rows, distances, floor)
+            self.tracks = [
+                _stood_on(t, floor) for t in self._filter.update(self.stamp_ns, sightings)
+            ]
+        return moving[clusters.labels]
+
+    def _intruding(self, view: View, clusters: Clusters) -> np.ndarray:
+        earlier = self._earlier[view.lens.camera.frame]
+        small = clusters.radii < MAX_RADIUS
+        was_free, doubted = np.zeros(len(clusters.points), bool), small[clusters.labels]
+        points = clusters.points[doubted]
+        for ago in {min(ago, len(earlier)) for ago in EARLIER_VIEWS} - {0}:
+            was_free[doubted] |= earlier[-ago].sees_through(points)
+        earlier.append(view)
+        shares = clusters.mean(was_free)
+        return (shares > _MIN_SHARE) & (shares * clusters.sizes >= _MIN_BLOCKS)
+
+    def _tracked(
+        self, view: View, clusters: Clusters, surfaces: Surfaces, intruding: np.ndarray
+    ) -> np.ndarray:
+        """Which clusters are unmapped, and stand where a thing that has lately moved should be."""
+        tracked, moved_ns = np.zeros(len(intruding), bool), {}
+        for track in self.tracks:
+            ahead = track.position + track.velocity * (view.stamp_ns - self.stamp_ns) / 1e9
+            near = np.abs(clusters.centres - complex(*ahead[:2])) < 0.4 + track.size[0] / 2
+            last_ns = self._moved_ns.get(track.id, view.stamp_ns)
+            moved_ns[track.id] = view.stamp_ns if (near & intruding).any() else last_ns
+            tracked |= near & (view.stamp_ns - moved_ns[track.id] < AT_REST_AFTER_NS)
+        self._moved_ns = moved_ns
+        if (tracked & ~intruding).any():
+            tracked &= clusters.mean(surfaces.holds(clusters.points)) < 0.5
+        return tracked & (clusters.radii < MAX_RADIUS) & (clusters.sizes >= _MIN_BLOCKS)
+
+
+def _sightings(
+    clusters: Clusters, rows: np.ndarray, distances: np.ndarray, floor: float
+) -> Sightings:
+    """They are tracked in plan, since the middle of what is in view rises and falls."""
+    centres, radii = clusters.centres[rows], clusters.radii[rows]
+    heights = np.clip([clusters.top_of(row) - floor for row in rows], 0, UNKNOWN_HEIGHT)
+    sigmas = 0.04 + 0.008 * distances + 0.1 * radii
+    sightings = Sightings.of(np.column_stack([centres.real, centres.imag]), sigmas, CLASS_NAME)
+    return replace(sightings, sizes=np.column_stack([2 * radii, 2 * radii, heights]))
+
+
+def _stood_on(track: Track, floor: float) -> Track:
+    return track._replace(position=np.append(track.position[:2], floor + track.size[2] / 2))

@@ -1,0 +1,93 @@
+"""What the seed lays out before a flight: the route, the obstacles and the aircraft's start."""
+
+from pathlib import Path
+
+import numpy as np
+
+from uav_common.geometry import Pose
+from uav_sim import bodies
+from uav_sim.courses import lay_out
+from uav_sim.judge import BRAKING_ALLOWANCE
+from uav_sim.routes import Route, from_rest, generated_route, poses_along
+from uav_sim.scenery import write_scenery
+from uav_sim.timing import STEP, STEPS_PER_TICK
+from uav_sim.trial import Trial
+from uav_sim.world import write_world
+
+START_HEIGHT, MAX_START_OFFSET = 4.0, 1.5
+HOVER_HEIGHT, PASSING_AFTER, MAX_PASSING_OFFSET = 8.0, 5.0, 2.0
+ROADSIDE = 5.0
+RAMP_ACCELERATION = 2.0
+PILLAR_WATCHING_HEIGHT = 2.8
+# A stream each, so that one seed gives the same route and wind with either sensor.
+_STREAMS = (
+    "route",
+    "start",
+    "wind",
+    "odometry",
+    "delay",
+    "camera",
+    "scene",
+    "report",
+    "course",
+    "second_delay",
+    "second_camera",
+)
+
+
+class Stage:
+    def __init__(self, trial: Trial) -> None:
+        self._scenario = scenario = trial.scenario
+        self.rngs = {
+            name: np.random.default_rng([trial.seed, i]) for i, name in enumerate(_STREAMS)
+        }
+        self.ride_time = 1 + scenario.speed / RAMP_ACCELERATION if scenario.start == "deck" else 0.0
+        duration = self.ride_time + scenario.follow_time + scenario.time_limit + BRAKING_ALLOWANCE
+        route = trial.recorded_route or generated_route(scenario, duration, self.rngs["route"])
+        if scenario.start == "deck":
+            route = from_rest(route, max(self.ride_time - 1, 1))
+        self.poses = poses_along(
+            route, np.arange(0, duration, STEP)
+        )  # The vehicle's, at each step.
+        self.road = self.poses[::STEPS_PER_TICK, :2]
+        self.course = lay_out(scenario, self.poses, self.rngs["course"])
+        self._start = self._start_pose(route, self.poses[0, 2])
+
+    def write(self, folder: Path, cameras: bool, scenery: bool) -> Path:
+        """Write the world into a new folder, and return its SDF file."""
+        folder.mkdir(parents=True)
+        scenario = self._scenario
+        if scenery:
+            write_scenery(folder, self.poses, self.rngs["scene"], scenario.pad_side)
+        return write_world(
+            folder,
+            "flight",
+            heading=self.poses[0, 2],
+            cameras=cameras,
+            looks_ahead=scenario.has_obstacles,
+            scenery=scenery,
+            aircraft=self._start,
+            bodywork=bodies.BODYWORK[scenario.vehicle],
+            course=self.course,
+        )
+
+    def _start_pose(self, route: Route, heading: float) -> Pose:
+        scenario, rng = self._scenario, self.rngs["start"]
+        parked = bodies.DECK_HEIGHT + bodies.LEG_HEIGHT
+        if scenario.start == "deck":
+            return Pose.from_rpy(0, 0, parked, 0, 0, heading)
+        if scenario.vehicle == "pillar":
+            place = -scenario.trail * np.exp(1j * heading)
+            return Pose.from_rpy(place.real, place.imag, PILLAR_WATCHING_HEIGHT, 0, 0, heading)
+        if scenario.start == "air":
+            offset = MAX_START_OFFSET * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
+            return Pose.from_rpy(offset.real, offset.imag, parked + START_HEIGHT, 0, 0, heading)
+        # Beside the place that the vehicle will pass, facing any way.
+        x, y, passing = poses_along(route, PASSING_AFTER + np.array([0, STEP]))[0]
+        hovers = scenario.start == "hover"
+        aside = (
+            rng.uniform(0, MAX_PASSING_OFFSET) + scenario.start_distance + ROADSIDE * (not hovers)
+        )
+        place = complex(x, y) + rng.choice([-1j, 1j]) * aside * np.exp(1j * passing)
+        height = HOVER_HEIGHT if hovers else bodies.LEG_HEIGHT
+        return Pose.from_rpy(place.real, place.imag, height, 0, 0, rng.uniform(0, 2 * np.pi))
