@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from precision_landing import DEFAULT_DENSITY, Flier
-from tables import print_header, print_row
+from tables import outcomes_of, print_header, print_row
 
 from uav_sim import composition
 from uav_sim.campaign import default_jobs, fly_in_process, run_campaign
@@ -98,15 +98,12 @@ def print_landing_header(first):
 
 
 def print_landings(label, summary):
-    outcomes = ", ".join(f"{n} {name}" for name, n in summary["outcomes"].items() if n)
-    if reasons := ", ".join(f"`{reason}`" for reason in summary["reasons"] if reason):
-        outcomes += f" ({reasons})"
     figures = "", "", ""
     if summary["outcomes"]["landed"]:
         errors = ", ".join(f"{100 * error:.1f}" for error in summary["touchdown_error_m"].values())
         seconds = summary["sight_to_land_s"]["median"]
         figures = errors, f"{summary['contact_speed_mps']['max']:.2f}", f"{seconds:.1f}"
-    print_row(label, outcomes, *figures)
+    print_row(label, outcomes_of(summary), *figures)
 
 
 if __name__ == "__main__":

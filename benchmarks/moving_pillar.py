@@ -62,7 +62,7 @@ def run(studio, detector, pillar):
     for name, changes in FILTERS.items():
         trackers[name] = CameraTracker(TrackerSettings(target_class="pillar", **changes))
         trackers[name].inputs.camera = CAMERA
-        trackers[name].inputs.add_transform(BODY_FRAME, CAMERA.frame, LOOKING_AHEAD)
+        trackers[name].inputs.mounts.add(BODY_FRAME, CAMERA.frame, LOOKING_AHEAD)
     (places, headings), errors = pillar_route(), {name: [] for name in trackers}
     for frame, (place, heading) in enumerate(zip(places, headings, strict=True)):
         stamp_ns, body = to_ns(1 + frame * DT), hover(frame * DT)

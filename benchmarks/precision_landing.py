@@ -49,7 +49,7 @@ class PrecisionLanding:
         self._settings, self._density, self._wait = settings, density, wait
         self._inputs, self._measurer = FramePairer(settings.tracker), Measurer(settings.tracker)
         self._inputs.camera = CAMERA
-        self._inputs.add_transform(BODY_FRAME, CAMERA.frame, BODY_FROM_CAMERA)
+        self._inputs.mounts.add(BODY_FRAME, CAMERA.frame, BODY_FROM_CAMERA)
         self._touchdown = TouchdownDetector()
         self._filter = self._start_velocity = self._deck_z = self._last_sighting = None
         self._retries, self._retry_ns = 0, None

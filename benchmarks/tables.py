@@ -7,3 +7,10 @@ def print_header(*headings):
 
 def print_row(*cells):
     print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def outcomes_of(summary):
+    """A campaign's outcomes, with the reasons for those that did not land."""
+    outcomes = ", ".join(f"{n} {name}" for name, n in summary["outcomes"].items() if n)
+    reasons = ", ".join(f"`{reason}`" for reason in summary["reasons"] if reason)
+    return f"{outcomes} ({reasons})" if reasons else outcomes

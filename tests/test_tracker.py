@@ -110,12 +110,10 @@ def test_the_mount_is_found_through_a_chain_of_static_transforms():
     tracker = CameraTracker(TrackerSettings())
     tracker.inputs.camera = CAMERA
     bracket = Pose.from_rpy(0.3, 0.1, 0, 0.2, 1, 0)
-    tracker.inputs.add_transform(
-        "camera_link", "optical", bracket.inverse() @ Pose.from_rpy(*MOUNT)
-    )
+    tracker.inputs.mounts.add("camera_link", "optical", bracket.inverse() @ Pose.from_rpy(*MOUNT))
     assert run(tracker, rocking, still) == []
     assert "no path from base_link to optical" in tracker.problem
-    tracker.inputs.add_transform("base_link", "camera_link", bracket)
+    tracker.inputs.mounts.add("base_link", "camera_link", bracket)
     # The clock starts again here, as when a bag loops. The first such stamp is doubted.
     with pytest.raises(InputError, match="leaps"):
         tracker.add_odometry(BodyState(to_ns(0.98), rocking(0.98), np.zeros(3), np.zeros(3)))

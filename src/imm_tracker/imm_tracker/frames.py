@@ -51,7 +51,7 @@ class FramePairer:
 
     def __init__(self, settings: TrackerSettings) -> None:
         self._settings = settings
-        self._mounts = Mounts()
+        self.mounts = Mounts()
         self.camera: CameraModel | None = None
         self.reset()
 
@@ -62,9 +62,6 @@ class FramePairer:
         self._depths: deque[Image] = deque(maxlen=QUEUE_LENGTH)
         self._waiting: deque[Detections] = deque(maxlen=QUEUE_LENGTH)
         self._box_watch, self._depth_watch = FreezeWatch(), FreezeWatch()
-
-    def add_transform(self, parent: str, child: str, parent_from_child: Pose) -> None:
-        self._mounts.add(parent, child, parent_from_child)
 
     def add_depth(self, depth: Image) -> None:
         self._depths.append(depth)
@@ -128,4 +125,4 @@ class FramePairer:
     def _mount(self, body_frame: str, camera_frame: str) -> Pose:
         if not self._settings.mount_from_tf:
             return Pose.from_rpy(*self._settings.camera_mount)
-        return self._mounts.find(body_frame, camera_frame)
+        return self.mounts.find(body_frame, camera_frame)

@@ -11,7 +11,7 @@ from imm_tracker.tracker import CameraTracker, Estimate
 from uav_common import topics
 from uav_common.camera import CameraModel
 from uav_common.geometry import Pose
-from uav_common.messages.motion import PAD_FRAME, Link
+from uav_common.messages.motion import PAD_FRAME
 from uav_common.messages.status import Level, Status
 from uav_common.node import Output, StackNode, run_node
 from uav_common.stamped import ODOM_FRAME, Track
@@ -28,7 +28,7 @@ class TrackerNode(StackNode[TrackerSettings]):
         self._state = Output(self, topics.PAD_STATE)
         self._tf = Output(self, topics.TF)
         self._markers = Output(self, topics.MARKERS)
-        self.subscribe(topics.TF_STATIC, self._add_transforms, queue=100, expected=False)
+        self.subscribe_to_mounts(tracker.inputs.mounts)
         self.subscribe(topics.CAMERA_INFO, self._then_update(self._set_camera), expected=False)
         self.subscribe(topics.ODOMETRY, self._then_update(tracker.add_odometry))
         self.subscribe(topics.DEPTH, self._then_update(tracker.inputs.add_depth), queue=3)
@@ -42,10 +42,6 @@ class TrackerNode(StackNode[TrackerSettings]):
 
     def _set_camera(self, camera: CameraModel) -> None:
         self._tracker.inputs.camera = camera
-
-    def _add_transforms(self, links: list[Link]) -> None:
-        for link in links:
-            self._tracker.inputs.add_transform(*link)
 
     def _then_update(self, add: Callable[[Any], None]) -> Callable[[Any], None]:
         def receive(value: Any) -> None:

@@ -16,11 +16,13 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
+from uav_common.camera import Mounts
 from uav_common.errors import InputError, exit_code_of
 from uav_common.interrupts import stop_requested
+from uav_common.messages.motion import Link
 from uav_common.messages.status import Level, Status
 from uav_common.settings import Settings, unknown_name
-from uav_common.topics import DIAGNOSTICS, Delivery, Topic
+from uav_common.topics import DIAGNOSTICS, TF_STATIC, Delivery, Topic
 
 DIAGNOSTICS_PERIOD = 1.0
 S = TypeVar("S", bound=Settings)
@@ -88,6 +90,13 @@ class StackNode(Node, Generic[S]):
         name = self.create_subscription(kind, topic.name, receive, qos, raw=True).topic_name
         if expected:
             self._expected.append(name)
+
+    def subscribe_to_mounts(self, mounts: Mounts) -> None:
+        def add(links: list[Link]) -> None:
+            for link in links:
+                mounts.add(*link)
+
+        self.subscribe(TF_STATIC, add, queue=100, expected=False)
 
     def _declare_settings(self, defaults: S, live: tuple[str, ...]) -> S:
         meaning = "Never drop sensor messages. For lockstep; it needs reliable publishers."

@@ -99,9 +99,14 @@ OUTLOOK = Topic("obstacles/outlook", _STATUS[0], status.encode_outlook, status.d
 MAP = Topic(
     "obstacles/map", "sensor_msgs/msg/PointCloud2", vision.encode_cloud, vision.decode_cloud
 )
-STATIC_CLOUD = replace(MAP, name="obstacles/static_cloud")
+STATIC_CLOUD = replace(MAP, name="camera/static_cloud")
+FORWARD_STATIC_CLOUD = replace(MAP, name="forward/static_cloud")
 MOVERS = replace(TRACKS, name="obstacles/tracks", decode=vision.decode_tracks)
 OBSTACLE_MARKERS = replace(MARKERS, name="obstacles/markers", encode=markers.encode_avoidance)
+
+SLAM_ODOMETRY = replace(ODOMETRY, name="slam/odometry")
+AUTOPILOT_ODOMETRY = replace(ODOMETRY, name="autopilot/odometry")
+AUTOPILOT_SETPOINT = replace(SETPOINT, name="autopilot/setpoint")
 
 DIAGNOSTICS = Topic("/diagnostics", *_STATUS)
 TF = Topic("/tf", *_TF)

@@ -40,7 +40,7 @@ class Pipeline:
         self.avoider = Avoider(settings.avoider)
         for camera in cameras:
             link = BODY_FRAME, camera.model.frame, camera.body_from_camera
-            self._tracker.inputs.add_transform(*link)
+            self._tracker.inputs.mounts.add(*link)
             self.avoider.mounts.add(*link)
             self.avoider.add_camera(camera.model)
         self._planner = Planner(settings.planner)

@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 
 from uav_landing.flight_log import FlightLog
+from uav_landing.obstacles.plot import plot_obstacles
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,6 +21,8 @@ _FIGURES = (
     ("deck_speed_mps", "Deck speed", 1, "{:.1f} m/s"),
     ("contact_speed_mps", "Contact speed", 1, "{:.2f} m/s"),
     ("time_to_land_s", "Time to land", 1, "{:.1f} s"),
+    ("min_clearance_m", "Least clearance", 1, "{:.2f} m"),
+    ("target_in_view", "Target in view", 100, "{:.0f}%"),
     ("real_time_factor", "Real-time factor", 1, "{:.2f}"),
 )
 
@@ -33,6 +36,11 @@ def write_report(path: Path, result: dict[str, Any], log: FlightLog) -> None:
     )
     _plot_paths(paths, log)
     _plot_errors(errors, log)
+    obstacles = None
+    if log.obstacles.detours:
+        plot_obstacles(
+            obstacles := Figure((11, 5.5), layout="constrained"), log, _AIRCRAFT, _VEHICLE
+        )
     source = files("uav_landing").joinpath("report.html.jinja").read_text("utf-8")
     page = jinja2.Template(source, autoescape=True).render(
         result=result,
@@ -45,6 +53,7 @@ def write_report(path: Path, result: dict[str, Any], log: FlightLog) -> None:
         pictures=[(time, _data_url("image/jpeg", jpeg)) for time, jpeg in log.pictures],
         paths=_svg_url(paths),
         errors=_svg_url(errors),
+        obstacles=obstacles and _svg_url(obstacles),
     )
     path.write_text(page, "utf-8")
 
@@ -85,7 +94,7 @@ def _plot_errors(figure: "Figure", log: FlightLog) -> None:
 
 def _svg_url(figure: "Figure") -> str:
     svg = io.BytesIO()
-    figure.savefig(svg, format="svg")
+    figure.savefig(svg, format="svg", dpi=200)
     return _data_url("image/svg+xml", svg.getvalue())
 
 

@@ -6,11 +6,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from uav_common.errors import InputError, exit_code_of
+from uav_common.errors import InputError, claim_output_folder, exit_code_of
 from uav_landing.pipeline import Pipeline
 from uav_sim import composition
 from uav_sim.fly import fly, require_gazebo
 from uav_sim.isolation import isolate_gazebo, isolate_ros
+from uav_sim.stage import Stage
 from uav_sim.supervisor import require_ros, run_nodes
 from uav_sim.trial import SENSORS, Trial
 
@@ -52,6 +53,14 @@ def main(argv: list[str] | None = None) -> int:
     )
     command.add_argument("--jobs", type=int, metavar="N", help="at a time; default: 1.5 a core")
     command.set_defaults(run=_campaign)
+
+    command = commands.add_parser("world", help="write a scenario's world, to open in `gz sim`")
+    command.add_argument(
+        "name", metavar="SCENARIO", help="a shipped scenario's name or a YAML file"
+    )
+    command.add_argument("--out", required=True, metavar="DIR", help="a new or empty folder")
+    command.add_argument("--seed", type=int, help="lays out the route and the obstacles")
+    command.set_defaults(run=_world, ros=False)
 
     command = commands.add_parser("frames", help="render labelled pads and pillars, to train on")
     command.add_argument("--out", type=Path, required=True, help="a new or empty folder")
@@ -109,9 +118,18 @@ def _campaign(arguments: argparse.Namespace) -> int:
     print(*(f"{n} {outcome}" for outcome, n in summary["outcomes"].items() if n), sep=", ")
     if (errors := summary["touchdown_error_m"])["median"] is not None:
         print("Touchdown error, simulated:", *(f"{k} {100 * v:.1f} cm" for k, v in errors.items()))
+    if (clearance := summary["min_clearance_m"]["min"]) is not None:
+        print(f"Least clearance from an obstacle: {clearance:.2f} m")
     again = [*trials[0].arguments(), *["--settings", arguments.settings] * bool(arguments.settings)]
     print(f"Results: {first.out}. To fly a row of trials.csv again, with its own seed and speed:")
     print("  uav-sim fly", shlex.join(again), "--out DIR")
+    return 0
+
+
+def _world(arguments: argparse.Namespace) -> int:
+    stage = Stage(_trial(arguments))
+    claim_output_folder(out := Path(arguments.out))
+    print("gz sim -r", shlex.quote(str(stage.write(out, cameras=True, scenery=True, paced=True))))
     return 0
 
 

@@ -53,9 +53,9 @@ class Stage:
         self.course = lay_out(scenario, self.poses, self.rngs["course"])
         self._start = self._start_pose(route, self.poses[0, 2])
 
-    def write(self, folder: Path, cameras: bool, scenery: bool) -> Path:
-        """Write the world into a new folder, and return its SDF file."""
-        folder.mkdir(parents=True)
+    def write(self, folder: Path, cameras: bool, scenery: bool, paced: bool = False) -> Path:
+        """Write the world into a folder, and return its SDF. Unless `paced`, it runs flat out."""
+        folder.mkdir(parents=True, exist_ok=True)
         scenario = self._scenario
         if scenery:
             write_scenery(folder, self.poses, self.rngs["scene"], scenario.pad_side)
@@ -68,6 +68,7 @@ class Stage:
             scenery=scenery,
             aircraft=self._start,
             bodywork=bodies.BODYWORK[scenario.vehicle],
+            real_time_factor=int(paced),
             course=self.course,
         )
 

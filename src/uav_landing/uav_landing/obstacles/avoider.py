@@ -17,6 +17,7 @@ from uav_landing.obstacles.view import Lens, View
 MIN_PERIOD_NS = to_ns(0.06)  # Faster cameras add work, and shorten what counts as a ghost.
 MAX_AGE_NS = to_ns(0.4)  # Of a depth image or a wish.
 MIN_SIDE_PX, MAX_SIDE_PX = 16, 4096
+_AHEAD_COSINE = 0.7
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,18 @@ class Advice:
     outlook: Outlook
     detour: Setpoint | None  # While the planner has a wish.
     tracks: list[Track]
+
+
+@dataclass(frozen=True)
+class SortedView:
+    view: View
+    moving: np.ndarray
+    looks_ahead: bool
+
+    def static_cloud(self) -> Cloud:
+        """In the camera's frame and without what moves, for a SLAM."""
+        points, stands = self.view.cloud(self.moving)
+        return Cloud(self.view.stamp_ns, points[stands], self.view.lens.camera.frame)
 
 
 class Avoider:
@@ -45,7 +58,7 @@ class Avoider:
         self._around: Surroundings | None = None
         self._waiting: dict[str, Image] = {}
         self._taken_ns: dict[str, int] = {}
-        self._ahead: tuple[View, np.ndarray] | None = None
+        self.sorted_views: list[SortedView] = []  # Those of the latest update.
 
     def add_camera(self, camera: CameraModel) -> None:
         self._cameras[camera.frame] = camera
@@ -70,17 +83,17 @@ class Avoider:
         """Map each image whose pose has arrived, and plan if one of them looks ahead."""
         if (state := self._poses.newest) is None:
             return None
-        looked_ahead = False
+        self.sorted_views = []
         for depth in [
             image for image in self._waiting.values() if image.stamp_ns <= state.stamp_ns
         ]:
             del self._waiting[depth.frame]
             try:
-                looked_ahead |= self._map(depth, state)
+                self.sorted_views.append(self._map(depth, state))
                 self.problems.pop(depth.frame, None)
             except InputError as error:
                 self.problems[depth.frame] = str(error)
-        if not (looked_ahead and self._around):
+        if not (self._around and any(view.looks_ahead for view in self.sorted_views)):
             return None
         tracks = self._around.movers.tracks
         if (wish := self._fresh_wish(state)) is None:
@@ -90,19 +103,10 @@ class Avoider:
 
     def map(self) -> Cloud:
         """What stands near the aircraft, without the ground."""
-        stamp_ns = self._ahead[0].stamp_ns if self._ahead else 0
-        return Cloud(stamp_ns, self._around.surfaces.points if self._around else np.zeros((0, 3)))
+        points = self._around.surfaces.points if self._around else np.zeros((0, 3))
+        return Cloud(max(self._taken_ns.values(), default=0), points)
 
-    def static_cloud(self) -> Cloud | None:
-        """The latest view ahead without what moves, for a SLAM."""
-        if not self._ahead:
-            return None
-        view, moving = self._ahead
-        points, stands = view.cloud(moving)
-        return Cloud(view.stamp_ns, points[stands], view.lens.camera.frame)
-
-    def _map(self, depth: Image, state: BodyState) -> bool:
-        """Return whether its camera looks ahead."""
+    def _map(self, depth: Image, state: BodyState) -> SortedView:
         mount, body = (
             self.mounts.find(state.frame, depth.frame),
             self._poses.pose_at(depth.stamp_ns),
@@ -113,9 +117,7 @@ class Avoider:
         self._around = self._around or Surroundings(body.position, self._settings)
         wish = self._fresh_wish(state)
         moving = self._around.update(view, wish.pad if wish else None)
-        if looks_ahead := bool(mount.rotation[0, 2] > 0.7):
-            self._ahead = view, moving
-        return looks_ahead
+        return SortedView(view, moving, looks_ahead=bool(mount.rotation[0, 2] > _AHEAD_COSINE))
 
     def _fresh_wish(self, state: BodyState) -> Wish | None:
         wish = self.wish

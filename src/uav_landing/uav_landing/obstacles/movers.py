@@ -6,6 +6,7 @@ track lasts, so that it is still one as it stops and turns back.
 
 from collections import defaultdict, deque
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -19,13 +20,21 @@ CLASS_NAME = "moving"
 MAX_MOVERS = 30  # The nearest. Any others count as standing.
 MAX_RADIUS = 3.0  # A cylinder round anything larger would close the whole road.
 UNKNOWN_HEIGHT = 100.0
-EARLIER_VIEWS = (2, 5, 13)  # Views ago. The first finds fast things soon, and the last slow ones.
+EARLIER_VIEWS = (
+    2,
+    5,
+    13,
+    26,
+)  # Views ago. The first finds fast things soon, and the last slow ones.
 AT_REST_AFTER_NS = to_ns(3.0)
+# Until it is found out a mover is mapped, so a new track wipes the way that it came by.
+WAKE_NS, WAKE_TIME, MIN_WAKE_SPEED = to_ns(1.0), 2.5, 0.25
+MAX_WAKE_RADIUS = 0.45  # A long thing's cylinder also holds what stands beside it.
 _MIN_BLOCKS, _MIN_SHARE = 5, 0.15  # Of a cluster, in space that was free.
 _MODELS = (
     Model("standing", 5, 0.2, (1e-3, 1e-3), moves=False),
     Model("constant_velocity", 4, 1, (0.1, 0.1)),
-    Model("manoeuvre", 0.5, 0.2, (2, 2)),
+    Model("manoeuvre", 0.5, 0.2, (1, 1)),
 )
 
 
@@ -33,9 +42,10 @@ class Movers:
     """Each track is an upright cylinder about its position. One of unknown height is very tall."""
 
     def __init__(self) -> None:
-        self._filter = MultiTracker(_MODELS, lost_after=2.0, drift=0.05, takeover_reach=1.0)
+        self._filter = MultiTracker(_MODELS, lost_after=1.6, drift=0.05, takeover_reach=1.0)
         self._earlier: dict[str, deque[View]] = defaultdict(lambda: deque(maxlen=EARLIER_VIEWS[-1]))
         self._moved_ns: dict[int, int] = {}
+        self._found_ns: dict[int, int] = {}
         self.tracks: list[Track] = []
         self.stamp_ns = 0
 
@@ -57,6 +67,10 @@ class Movers:
             self.tracks = [
                 _stood_on(t, floor) for t in self._filter.update(self.stamp_ns, sightings)
             ]
+            for track in self.tracks:
+                if self.stamp_ns - self._found_ns.setdefault(track.id, self.stamp_ns) < WAKE_NS:
+                    surfaces.forget(partial(_is_in_wake, track))
+            self._found_ns = {track.id: self._found_ns[track.id] for track in self.tracks}
         return moving[clusters.labels]
 
     def _intruding(self, view: View, clusters: Clusters) -> np.ndarray:
@@ -100,3 +114,13 @@ def _sightings(
 
 def _stood_on(track: Track, floor: float) -> Track:
     return track._replace(position=np.append(track.position[:2], floor + track.size[2] / 2))
+
+
+def _is_in_wake(track: Track, points: np.ndarray) -> np.ndarray:
+    velocity = complex(*track.velocity[:2])
+    if abs(velocity) < MIN_WAKE_SPEED:
+        return np.zeros(len(points), bool)
+    offsets = points[:, 0] + 1j * points[:, 1] - complex(*track.position[:2])
+    beside = offsets - velocity * (offsets / velocity).real.clip(-WAKE_TIME, 0)
+    under_top = points[:, 2] < track.position[2] + track.size[2] / 2
+    return under_top & (np.abs(beside) < min(track.size[0] / 2, MAX_WAKE_RADIUS) + 0.1)

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any
 
 from uav_common import topics
-from uav_common.messages.motion import Link
 from uav_common.messages.status import Level
 from uav_common.node import Output, StackNode, run_node
 from uav_landing.obstacles.avoider import Advice, Avoider
@@ -18,10 +17,11 @@ class AvoiderNode(StackNode[AvoiderSettings]):
         super().__init__("avoider", AvoiderSettings())
         self._avoider = avoider = Avoider(self.settings)
         self._detour, self._outlook = Output(self, topics.DETOUR), Output(self, topics.OUTLOOK)
-        self._map, self._cloud = Output(self, topics.MAP), Output(self, topics.STATIC_CLOUD)
+        self._map = Output(self, topics.MAP)
+        self._clouds = Output(self, topics.STATIC_CLOUD), Output(self, topics.FORWARD_STATIC_CLOUD)
         self._movers = Output(self, topics.MOVERS)
         self._markers = Output(self, topics.OBSTACLE_MARKERS)
-        self.subscribe(topics.TF_STATIC, self._add_transforms, queue=100, expected=False)
+        self.subscribe_to_mounts(avoider.mounts)
         self.subscribe(topics.WISH, partial(setattr, avoider, "wish"), 1, expected=False)
         self.subscribe(topics.ODOMETRY, self._then_update(avoider.add_odometry))
         for info, depth in (
@@ -35,15 +35,14 @@ class AvoiderNode(StackNode[AvoiderSettings]):
         problems = "; ".join(self._avoider.problems.values())
         return (Level.WARN, problems) if problems else super().health()
 
-    def _add_transforms(self, links: list[Link]) -> None:
-        for link in links:
-            self._avoider.mounts.add(*link)
-
     def _then_update(self, add: Callable[[Any], None]) -> Callable[[Any], None]:
         def receive(value: Any) -> None:
             add(value)
             if advice := self._avoider.update():
                 self._publish(advice)
+            for view in self._avoider.sorted_views:
+                if (output := self._clouds[view.looks_ahead]).subscribed:
+                    output.publish(view.static_cloud())
 
         return receive
 
@@ -53,8 +52,6 @@ class AvoiderNode(StackNode[AvoiderSettings]):
             self._detour.publish(detour)
         self._outlook.publish(advice.outlook)
         self._movers.publish((stamp_ns, advice.tracks))
-        if self._cloud.subscribed:
-            self._cloud.publish(self._avoider.static_cloud())
         if self._map.subscribed:
             self._map.publish(self._avoider.map())
         if self._markers.subscribed:

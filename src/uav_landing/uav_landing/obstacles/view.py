@@ -12,6 +12,7 @@ from uav_common.stamped import Image
 
 POOLED_WIDTH = 80  # About a degree a block, which is twice the odometry's attitude error.
 _MAX_POOLING = 4  # The least of more pixels would be mostly noise, so larger images are thinned.
+_MARGIN, _MARGIN_SIGMAS = 0.1, 1.5  # Short of a return, what may still be its surface.
 _AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -57,7 +58,7 @@ class View:
         self.points = pose.position + self.directions * self.depth[..., None]
         # What lies beside a ray may be on it, for all that the attitude is known.
         nearest = cv2.erode(self.depth, _AROUND)
-        self.free_depth = nearest - 0.15 - 2 * pixel_sigma(nearest)
+        self.free_depth = nearest - _MARGIN - _MARGIN_SIGMAS * pixel_sigma(nearest)
 
     def sees_through(self, points: np.ndarray) -> np.ndarray:
         """Whether each point lies where this view shows only air."""
@@ -66,9 +67,8 @@ class View:
         column = x * scale * self.lens.focal[0] + self.lens.centre[0]
         row = y * scale * self.lens.focal[1] + self.lens.centre[1]
         inside = (z > 0.3) & (column >= 1) & (column < columns - 1) & (row >= 1) & (row < rows - 1)
-        free = self.free_depth[row[inside].astype(int), column[inside].astype(int)]
-        inside[inside] = z[inside] < free
-        return inside
+        blocks = (row * inside).astype(int) * columns + (column * inside).astype(int)
+        return inside & (z < self.free_depth.take(blocks))
 
     def cloud(self, moving: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each pixel's point in the optical frame, and whether it stands still."""
