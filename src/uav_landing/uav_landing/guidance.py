@@ -39,12 +39,16 @@ class Guidance:
         self._climb_rate = float(state.velocity[2])
         self._lean = 0j
 
-    def pressed(self, setpoint: Setpoint, climb_rate: float) -> Setpoint:
-        """Drop the thrust with no ramp, so that weight comes onto the feet before they slide."""
+    def pressed(self, setpoint: Setpoint, climb_rate: float, is_standing: bool) -> Setpoint:
+        """Drop the thrust with no ramp, so that weight comes onto the feet before they slide.
+
+        Once it stands it stops leaning: on two feet, a turn the other way would tip it over.
+        """
+        lean = setpoint.acceleration[:2] * (not is_standing)
         return replace(
             setpoint,
             velocity=np.append(setpoint.velocity[:2], climb_rate),
-            acceleration=np.append(setpoint.acceleration[:2], -PRESS_ACCELERATION),
+            acceleration=np.append(lean, -PRESS_ACCELERATION),
         )
 
     def setpoint(

@@ -25,7 +25,8 @@ BLOCKED_TIME = 2.5  # Longer than a passer-by stands in the way.
 DETOUR_HEIGHT = 1.1  # Lower over the deck, the only way out is up, at its velocity.
 LIFT_OFF_TIME = 0.5  # Until then the camera is too close to the pad to make much of it.
 STANDING_AFTER = 0.1
-MAX_JOLT = 3.0
+MAX_JOLT = 3.0  # In m/s2. Friction holds the aircraft through a smaller swerve.
+MAX_RESTING_TILT = np.radians(15)
 ALIGNED_SLIP = 1.5
 SPEED_RESERVE = 1.5  # Of `max_speed`, kept for catching up.
 OVER_SITE = 0.5
@@ -115,6 +116,10 @@ class Mission:
     def is_touching(self) -> bool:
         landing = self.phase in (Phase.COMMIT, Phase.LAND_AT_SITE)
         return self.phase is Phase.DISARM or (landing and self._touchdown.feels_contact)
+
+    @property
+    def is_standing(self) -> bool:
+        return self.is_touching and self._touchdown.stalled_for > 0
 
     def takes_detours(self, now: Situation) -> bool:
         """A landing keeps to the deck, in a column that has been found clear."""
@@ -261,7 +266,7 @@ class Mission:
                 return self._go_around("off_centre", now)
             if now.deck.jolt > MAX_JOLT:  # Even with a foot down, or it would slide over the edge.
                 return self._go_around("swerved", now)
-        if self._touchdown.is_down:
+        if self._touchdown.is_down and approach.tilt < MAX_RESTING_TILT:
             return Phase.DISARM, ""
         if not self._touchdown.feels_contact:
             blind_until_contact = unseen_for + max(0, approach.height) / TOUCH_SINK_RATE

@@ -161,8 +161,10 @@ class Planner:
             planned = replace(aircraft, acceleration=now.deck.acceleration)
         lag = norm(planned.position - aircraft.position) ** 2 / 2
         self._lag_variance += dt / LAG_MEMORY * (lag - self._lag_variance)
-        setpoint = guidance.setpoint(state, planned, climb_rate, dt, self.settings, self._heading())
-        setpoint = guidance.pressed(setpoint, climb_rate) if is_touching else setpoint
+        heading = now.deck.course if self.settings.avoid_obstacles else None
+        setpoint = guidance.setpoint(state, planned, climb_rate, dt, self.settings, heading)
+        if is_touching:
+            setpoint = guidance.pressed(setpoint, climb_rate, self._mission.is_standing)
         climb = max(0.0, CLEAR_HEIGHT + 0.5 - now.approach.height)
         keep = now.deck.velocity if climb else aircraft.velocity
         return with_escape(setpoint, keep, self._air.drag, climb)
@@ -181,7 +183,7 @@ class Planner:
         return with_rest_of(setpoint, path)
 
     def _heading(self) -> float | None:
-        """Where the forward camera must look, if anything depends on it."""
+        """Where the forward camera must look."""
         if self.settings.standoff and self._deck.is_guided and self._state:
             return float(np.arctan2(*(self._deck.position - self._state.pose.position[:2])[::-1]))
         return self.lookout.detour.yaw if self.lookout.detour else None

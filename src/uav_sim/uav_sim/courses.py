@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+from uav_common.errors import InputError
 from uav_common.geometry import Pose, yaw_rotation
 from uav_common.stamped import to_seconds
 from uav_sim.bodies import CHASSIS, DECK
@@ -15,6 +16,7 @@ from uav_sim.solids import Kind, Solid, Solids
 from uav_sim.timing import START_NS, STEP
 
 RUN_UP = 8.0  # Of open road, for an aircraft that starts with an empty map.
+MIN_LENGTH = 20.0
 PILLAR_HEIGHT = 7.0
 PILLAR_STRETCH, STANDING_PILLARS, MOVING_PILLARS = 45.0, 20, 6
 MOVER_SPEEDS = (0.9, 1.5)
@@ -49,6 +51,8 @@ class Course:
 def lay_out(scenario: Scenario, route_poses: np.ndarray, rng: Generator) -> Course:
     """Fill the stretch that the vehicle drives before the order to land."""
     builder = _Builder(route_poses, scenario.follow_time, rng)
+    if scenario.world != "open" and builder.length < MIN_LENGTH:
+        raise InputError(f"the vehicle must drive {MIN_LENGTH:g} m within follow_time, or more")
     if scenario.world == "road":
         builder.street()
     elif scenario.world == "pillars":
@@ -65,7 +69,7 @@ class _Builder:
         self._times = 10 * STEP * np.arange(len(self._poses))
         steps = np.linalg.norm(np.diff(self._poses[:, :2], axis=0), axis=1)
         self._travelled = np.append(0, steps.cumsum())
-        self._length = float(np.interp(duration, self._times, self._travelled))
+        self.length = float(np.interp(duration, self._times, self._travelled))
 
     def place(self, along: float, left: float) -> Pose:
         x, y, heading = (np.interp(along, self._travelled, column) for column in self._poses.T)
@@ -74,19 +78,19 @@ class _Builder:
 
     def street(self) -> None:
         uniform = self._rng.uniform
-        underpass = uniform(0.3, 0.75) * self._length
+        underpass = max(uniform(0.3, 0.75) * self.length, 2 * RUN_UP)
         roof, concrete = uniform(3.6, 4.0), (0.55, 0.54, 0.5)
         self._add(self._solid("box", underpass, 0, (10, 24, 8 - roof), concrete, roof))
         for side in (-1, 1):
             self._add(self._solid("box", underpass, 7.9 * side, (10, 8, roof), concrete))
-            for along in np.arange(RUN_UP, self._length - 5, 12):
+            for along in np.arange(RUN_UP, self.length - 5, 12):
                 size, paint = (uniform(8, 12), 3.0, uniform(7, 12)), uniform(0.35, 0.8, 3)
                 self._add(self._solid("box", along, side * uniform(8, 9.5), size, paint))
-            for along in np.arange(RUN_UP + uniform(0, 10), self._length - 4, 15):
+            for along in np.arange(RUN_UP + uniform(0, 10), self.length - 4, 15):
                 size = (4.4, 1.8, 1.5) if uniform() < 0.7 else (5.6, 2.0, 2.6)
                 self._add(self._solid("box", along, 2.8 * side, size, uniform(0.05, 0.9, 3)))
         along = RUN_UP + uniform(4, 8)
-        while along < self._length - 4:
+        while along < self.length - 4:
             if abs(along - underpass) > 9:
                 (self._tree if uniform() < 0.6 else self._pole)(along, self._rng.choice([-1, 1]))
             along += uniform(6, 12)
@@ -112,18 +116,18 @@ class _Builder:
 
     def pillars(self) -> None:
         """Pillars that line the route, and shuttles that cut across it close to the vehicle."""
-        rng, share = self._rng, self._length / PILLAR_STRETCH
-        stations = np.linspace(RUN_UP, self._length, round(MOVING_PILLARS * share) + 1)
+        rng, share = self._rng, self.length / PILLAR_STRETCH
+        stations = np.linspace(RUN_UP, self.length, round(MOVING_PILLARS * share) + 1)
         for first, last in pairwise(stations):
             tries = (self._shuttle(rng.uniform(first, last)) for _ in range(_ATTEMPTS))
             self.course.shuttles += next(([s] for s in tries if self._runs_free(s)), [])
         rails = [shuttle.centres(self._times[::5]) for shuttle in self.course.shuttles]
         taken = np.vstack([np.zeros((0, 3)), *rails])
-        stations = np.linspace(RUN_UP / 2, self._length, round(STANDING_PILLARS * share))
+        stations = np.linspace(RUN_UP / 2, self.length, round(STANDING_PILLARS * share))
         for along in stations:
             for attempt in range(_ATTEMPTS):
                 left = rng.choice([-1, 1]) * rng.uniform(1.0, 2.2 + attempt / 100)
-                pillar = self._pillar(min(along + rng.uniform(-1.5, 1.5), self._length), left)
+                pillar = self._pillar(min(along + rng.uniform(-1.5, 1.5), self.length), left)
                 if Solids([pillar]).distances(taken).min(initial=1) > 0.7 and self._add(pillar):
                     taken = np.vstack([taken, pillar.centre])
                     break

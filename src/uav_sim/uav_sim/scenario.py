@@ -12,7 +12,6 @@ from uav_landing.settings import PlannerSettings
 from uav_sim import bodies
 
 CEILING = 6.0  # Over the ground, where there are obstacles.
-MIN_COURSE = 20.0
 MAX_VEHICLE_SPEED = 40.0
 
 
@@ -71,10 +70,6 @@ class Scenario(Settings):
         sizes = [self.boxes[index::6] for index in (3, 4, 5)]
         if len(self.boxes) % 6 or any(side <= 0 for axis in sizes for side in axis):
             raise InputError("boxes needs rows of x, y and z, then three sizes over 0")
-        if self.world != "open" and self.speed * self.follow_time < MIN_COURSE:
-            raise InputError(
-                f"speed times follow_time must give a course of {MIN_COURSE:g} m or more"
-            )
         if self.vehicle == "pillar" and (self.land or self.start != "air" or not self.trail):
             raise InputError("a pillar is followed with `land: false`, `start: air` and a `trail`")
 

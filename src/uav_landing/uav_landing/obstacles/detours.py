@@ -20,15 +20,15 @@ from uav_landing.phases import CLEAR_HEIGHT
 
 COMFORT = 0.5  # Beyond the least distance, which it gives up only for a reason.
 LOWEST_OVER_DECK, LOWEST_OVER_GROUND = 1.45, 1.5  # For the body frame.
-VIEW_AHEAD, VIEW_ASIDE = 0.65, 0.42  # Tangents off the down camera's axis, less room for gusts.
+VIEW_AHEAD, VIEW_ASIDE = 0.58, 0.42  # Tangents off the down camera's axis, less room for gusts.
 # Costs, where a metre off the goal for the whole time is 1.
-HEIGHT_COST, EFFORT_COST, CHANGE_COST, OUT_OF_VIEW_COST, HIDDEN_COST = 0.35, 0.06, 0.25, 40.0, 2.0
-CROWDING_COST, TOO_CLOSE_COST, UNSTOPPABLE_COST, UNSEEN_COST = 15.0, 300.0, 300.0, 200.0
+HEIGHT_COST, EFFORT_COST, CHANGE_COST, OUT_OF_VIEW_COST, HIDDEN_COST = 0.35, 0.06, 0.25, 150.0, 2.0
+CROWDING_COST, TOO_CLOSE_COST, UNSTOPPABLE_COST, UNSEEN_COST = 15.0, 600.0, 300.0, 200.0
 _SOONER_IS_WORSE = np.exp(-TIMES[1:] / 1.5)  # There will be newer plans for the later troubles.
 _BATCH = 24
 _STOP_SAMPLES = 6
 _SIGHT_STEPS, _SIGHT_SHARES = [6, 12], np.array([0.3, 0.6])[:, None, None]
-_OFF_PATH, _OFF_PACE = 0.6, 1.2
+_OFF_PATH, _OFF_PACE = 0.35, 1.2
 _MIN_HEADING_SPEED = 0.5
 
 Sight = tuple[np.ndarray, float]  # The pad's places at each step, and its height.
@@ -166,5 +166,6 @@ def _hidden_costs(
 
 def _nearness_costs(distances: np.ndarray, least: float) -> np.ndarray:
     crowding = CROWDING_COST * np.maximum(least + COMFORT - distances, 0) ** 2
-    too_close = TOO_CLOSE_COST * np.maximum(least - distances, 0) * _SOONER_IS_WORSE
-    return (crowding + too_close).mean(axis=0)
+    intrusions = np.maximum(least - distances, 0)
+    too_close = TOO_CLOSE_COST * intrusions * (intrusions + 0.1) * _SOONER_IS_WORSE
+    return crowding.mean(axis=0) + too_close.max(axis=0)
