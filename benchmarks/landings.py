@@ -12,7 +12,7 @@ from uav_sim import composition
 from uav_sim.campaign import default_jobs, fly_in_process, run_campaign
 from uav_sim.trial import Trial
 
-FIRST_SEED = 6000  # The planner was tuned on lower ones.
+FIRST_SEED = 7000  # The planner was tuned on lower ones.
 DENSITIES = (DEFAULT_DENSITY, 0.3, 3.0, 30.0)
 TUNED_WAIT = 0.2
 ENVELOPE = (

@@ -8,10 +8,10 @@ from uav_landing.obstacles.hazards import Hazards
 from uav_landing.obstacles.manoeuvres import (
     FAN,
     LEASH,
-    NUDGES,
     TIMES,
     Manoeuvres,
     Start,
+    choices_after,
     extrapolated,
 )
 from uav_landing.obstacles.settings import AvoiderSettings
@@ -45,14 +45,15 @@ class Detours:
         start, goal = self._start(stamp_ns, state), extrapolated(wish.goal, stamp_ns)
         here, pad = complex(*start.position[:2]), wish.pad and extrapolated(wish.pad, stamp_ns)
         ahead = _direction(goal[1][0, 0], goal[0][0, 0] - here, np.exp(1j * state.pose.yaw))
-        choices = np.hstack([FAN, self._choice[:, None] + NUDGES])
+        elapsed = to_seconds(stamp_ns - self._path.stamp_ns) if self._path else 0.0
+        choices = choices_after(self._choice, elapsed)
         heights = self._heights(choices[2].real, wish, start, around)
-        fan = Manoeuvres(start, goal, choices[0].real, ahead * choices[1], heights, self._settings)
+        fan = Manoeuvres(start, goal, choices, ahead, heights, self._settings)
 
         pad_now = wish.pad.at(stamp_ns)[:2] if wish.pad else None
         hazards = Hazards(around, stamp_ns, _extent(fan, wish), least + COMFORT, pad_now)
         costs = _following_costs(fan, goal[0], wish.goal.positions[0, 2])
-        costs += CHANGE_COST * np.tanh(np.abs(choices - self._choice[:, None]) ** 2).sum(axis=0)
+        costs += CHANGE_COST * np.tanh(np.abs(choices[:3] - self._choice[:3, None]) ** 2).sum(axis=0)
         sight = (pad[0], pad_now[0][2]) if pad and pad_now else None
         if sight:
             costs += _view_costs(fan, *sight, ahead)
@@ -60,7 +61,9 @@ class Detours:
         self._choice, self._path = choices[:, best], fan.flown(best, stamp_ns)
 
         gap, progress = goal[0][0, 0] - here, fan.plan[10, best] - here
-        yaw = float(np.angle(_direction(progress / 2, gap / 2, np.exp(1j * state.pose.yaw))))
+        # Turned all the way into a dodge, the down camera's narrow side would lose the pad.
+        looking = progress + (goal[0][10, 0] - here if sight else 0)
+        yaw = float(np.angle(_direction(looking / 2, gap / 2, np.exp(1j * state.pose.yaw))))
         has_looked = abs(wrap_angle(np.angle(gap) - state.pose.yaw)) < 0.6
         nearer = abs(gap) - abs(gap - progress)
         is_blocked = bool(has_looked and abs(gap) > LEASH and nearer < 1 and abs(progress) < 2)

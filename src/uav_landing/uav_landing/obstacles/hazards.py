@@ -7,7 +7,7 @@ from uav_common.stamped import Track, to_seconds
 from uav_landing.obstacles.surroundings import VEHICLE_REACH, Surroundings
 
 SPREAD_RATE = 0.12  # In m/s: a mover's future grows vaguer.
-MAX_SPREAD_RATE = 0.4
+MAX_SPREAD_RATE = 0.3
 _SAME_VELOCITY = 0.6
 _PROBES = np.array([[0.5, 0, 0], [-0.5, 0, 0], [0, 0.5, 0], [0, -0.5, 0], [0, 0, 0.4]]).T
 

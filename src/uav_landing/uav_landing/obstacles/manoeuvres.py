@@ -26,15 +26,24 @@ MAX_SINK_RATE, SINK_ACCELERATION, CLIMB_ACCELERATION = 1.3, 1.5, 3.0
 LEASH = 3.0
 TURN_MEMORY = 2.0
 
-_AHEAD, _ASIDE = (0, -0.8, -1.8, -3, 0.8, 1.8), (0, 0.5, -0.5, 1.1, -1.1, 2, -2, 4, -4)
+_AHEAD, _ASIDE = (0, -0.8, -2, 0.7, 1.6), (0, 0.5, -0.5, 1.1, -1.1, 2, -2, 4, -4)
 _DROPS = (0, 1.2, 3.5)
+_DARTS = product((-3, -1.5, 1.5, 2.8, 4.5), (0, 1.1, -1.1, 2.4, -2.4), (0.7, 1.5))
 _ESCAPES = [0, 0.8, *2 * np.exp(2j * np.pi * np.arange(8) / 8)]
-# Its share of the goal's pull, its offset ahead and to the left, and its drop under the goal.
+# The rows are its share of the goal's pull, its offset ahead and to the left, its drop under the
+# goal, and the seconds for which the offset lasts.
 FAN = np.array(
-    [(1, complex(x, y), drop) for x, y, drop in product(_AHEAD, _ASIDE, _DROPS)]
-    + [(0, offset, drop) for offset, drop in product(_ESCAPES, _DROPS[::2])]
+    [(1, complex(x, y), drop, np.inf) for x, y, drop in product(_AHEAD, _ASIDE, _DROPS)]
+    + [(1, complex(x, y), 0, seconds) for x, y, seconds in _DARTS]
+    + [(0, offset, drop, np.inf) for offset, drop in product(_ESCAPES, _DROPS[::2])]
 ).T
-NUDGES = np.array([[0] * 7, [0, 0.2, -0.2, 0.2j, -0.2j, 0, 0], [0] * 5 + [0.3, -0.3]])
+_NUDGES = np.zeros((4, 7), complex)
+_NUDGES[1, 1:5], _NUDGES[2, 5:] = (0.2, -0.2, 0.2j, -0.2j), (0.3, -0.3)
+
+
+def choices_after(choice: np.ndarray, seconds: float) -> np.ndarray:
+    """The fan, then what is left of an earlier choice, and small changes to it."""
+    return np.hstack([FAN, (choice - (0, 0, 0, seconds))[:, None] + _NUDGES])
 
 
 @dataclass(frozen=True)
@@ -59,24 +68,26 @@ class Manoeuvres:
         self,
         start: Start,
         goal: tuple[np.ndarray, np.ndarray],
-        shares: np.ndarray,
-        offsets: np.ndarray,
+        choices: np.ndarray,
+        ahead: complex,
         heights: np.ndarray,
         settings: AvoiderSettings,
     ) -> None:
         self._start, self._braking = start, settings.braking
+        shares = choices[0].real
+        offsets = ahead * choices[1] * np.clip((choices[3].real - TIMES) / STEP, 0, 1)
         self.plan, self.velocities, self.accelerations = np.empty(
             (3, STEPS + 1, len(shares)), complex
         )
         self.heights, self.climb_rates = np.empty((2, STEPS + 1, len(shares)))
         place, velocity, acceleration = (
-            complex(*v[:2]) + 0 * offsets for v in vars(start).values()
+            complex(*v[:2]) + 0 * shares for v in vars(start).values()
         )
         height, climb_rate = start.position[2], start.velocity[2]
         turning = np.gradient(goal[1], STEP, axis=0)
         for step, (target, pace) in enumerate(zip(*goal, strict=True)):
             pull = shares * (pace + POSITION_GAIN * _limited(target - place, LEASH))
-            wanted = _limited(pull + POSITION_GAIN * offsets, settings.max_speed)
+            wanted = _limited(pull + POSITION_GAIN * offsets[step], settings.max_speed)
             push = VELOCITY_GAIN * (wanted - velocity) + shares * turning[step]
             change = _limited(push, MAX_ACCELERATION) - acceleration
             acceleration = acceleration + _limited(change, MAX_ACCELERATION_STEP)

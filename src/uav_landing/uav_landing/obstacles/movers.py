@@ -20,12 +20,7 @@ CLASS_NAME = "moving"
 MAX_MOVERS = 30  # The nearest. Any others count as standing.
 MAX_RADIUS = 3.0  # A cylinder round anything larger would close the whole road.
 UNKNOWN_HEIGHT = 100.0
-EARLIER_VIEWS = (
-    2,
-    5,
-    13,
-    26,
-)  # Views ago. The first finds fast things soon, and the last slow ones.
+EARLIER_VIEWS = (3, 8, 16, 32)  # Views ago. The first finds fast things soon, the last slow ones.
 AT_REST_AFTER_NS = to_ns(3.0)
 # Until it is found out a mover is mapped, so a new track wipes the way that it came by.
 WAKE_NS, WAKE_TIME, MIN_WAKE_SPEED = to_ns(1.0), 2.5, 0.25
@@ -74,13 +69,17 @@ class Movers:
         return moving[clusters.labels]
 
     def _intruding(self, view: View, clusters: Clusters) -> np.ndarray:
-        earlier = self._earlier[view.lens.camera.frame]
+        own, witnesses = self._earlier[view.lens.camera.frame], []
+        for views in self._earlier.values():
+            # What comes in at the edge of the down camera's view was once in the forward one's.
+            ages = EARLIER_VIEWS if views is own else EARLIER_VIEWS[-2:]
+            witnesses += [views[-ago] for ago in {min(ago, len(views)) for ago in ages} - {0}]
+        own.append(view)
         small = clusters.radii < MAX_RADIUS
         was_free, doubted = np.zeros(len(clusters.points), bool), small[clusters.labels]
         points = clusters.points[doubted]
-        for ago in {min(ago, len(earlier)) for ago in EARLIER_VIEWS} - {0}:
-            was_free[doubted] |= earlier[-ago].sees_through(points)
-        earlier.append(view)
+        if witnesses and len(points):
+            was_free[doubted] = np.any([w.sees_through(points) for w in witnesses], axis=0)
         shares = clusters.mean(was_free)
         return (shares > _MIN_SHARE) & (shares * clusters.sizes >= _MIN_BLOCKS)
 
