@@ -22,7 +22,7 @@ WORLDS = ("road", "pillars")
 
 
 def campaigns(arguments, count, sensors, avoid=True):
-    figures = "Clearance (m): median, least", "Pad in view: median, least", "Touchdown error (cm)"
+    figures = "Clearance (m): mean, least", "Pad in view: mean, least", "Touchdown error (cm)"
     print_header(
         f"{sensors.capitalize()}, avoidance {'on' if avoid else 'off'}", "Outcomes", *figures
     )

@@ -1,7 +1,9 @@
+import json
 import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -38,3 +40,25 @@ def colcon_install(sources, tmp_path_factory):
     workspace = tmp_path_factory.mktemp("colcon")
     subprocess.run(["colcon", "build", "--base-paths", sources], cwd=workspace, check=True)
     return workspace / "install"
+
+
+@pytest.fixture
+def scenario(tmp_path):
+    def write(**values):
+        (tmp_path / "scenario.yaml").write_text(json.dumps(values))
+        return tmp_path / "scenario.yaml"
+
+    return write
+
+
+@pytest.fixture
+def route(tmp_path):
+    """A straight road at a heading in degrees."""
+
+    def write(speed, heading):
+        x, y = speed * np.cos(np.radians(heading)), speed * np.sin(np.radians(heading))
+        rows = "".join(f"{t},{x * t},{y * t}\n" for t in range(60))
+        (tmp_path / "route.csv").write_text("t,x,y\n" + rows)
+        return str(tmp_path / "route.csv")
+
+    return write

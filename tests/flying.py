@@ -14,12 +14,12 @@ from uav_common.stamped import to_ns, to_seconds
 from uav_landing.phases import Order
 from uav_landing.pipeline import Perception, Pipeline
 from uav_landing.settings import StackSettings
-from uav_sim.bodies import DECK_HEIGHT, LEG_HEIGHT
+from uav_sim.bodies import DECK_HEIGHT, FORWARD, LEG_HEIGHT
 from uav_sim.campaign import fly_each
 from uav_sim.fly import ticks
 from uav_sim.recorder import Recorder
 from uav_sim.scenario import load_scenario
-from uav_sim.timing import START_NS
+from uav_sim.timing import FORWARD_FRAME_NS, START_NS
 from uav_sim.trial import Trial
 
 NEW_FRAMES = {
@@ -36,6 +36,7 @@ class Fault:
     below: float = np.inf
     duration: float = np.inf
     phase: str = ""
+    after: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class FaultyStack(Pipeline):
         if (
             self.fault_ns is None
             and height < self.fault.below
+            and self.world.stamp_ns >= START_NS + to_ns(self.fault.after)
             and self.fault.phase in ("", self.phase)
         ):
             self.fault_ns = self.world.stamp_ns
@@ -119,6 +121,26 @@ class FaultyStack(Pipeline):
             return super().perceive(view, depth)
         except InputError:
             return Perception(view, None)
+
+    def avoid(self, depth):
+        if depth.frame == FORWARD.model.frame:
+            if self.suffers("no_forward_camera"):
+                return None
+            if self.suffers("forward_camera_covered"):
+                depth = replace(depth, pixels=np.zeros_like(depth.pixels))
+            if self.suffers("ghosts"):
+                depth = replace(depth, pixels=haunted(depth.pixels, depth.stamp_ns))
+        return super().avoid(depth)
+
+
+def haunted(pixels, stamp_ns):
+    """30% holes, and a large blob close ahead in two frames of every five."""
+    frame = stamp_ns // FORWARD_FRAME_NS
+    rng, pixels = np.random.default_rng(frame // 5), pixels.copy()
+    if frame % 5 < 2:
+        row, column = rng.integers((60, 100), (140, 180))
+        pixels[row : row + 40, column : column + 40] = rng.integers(800, 5000)
+    return pixels * (np.random.default_rng(frame).random(pixels.shape) > 0.3)
 
 
 def fly(name, fault=None, settings=None, **options):

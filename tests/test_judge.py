@@ -4,6 +4,7 @@ import pytest
 from uav_common.geometry import Pose
 from uav_common.stamped import BodyState, to_ns
 from uav_sim.judge import Judge, Outcome
+from uav_sim.solids import Solid, Solids
 
 PARKED = 1.17
 
@@ -64,3 +65,19 @@ def test_giving_up_counts_only_with_a_real_hover():
     assert judge_of(hovering, gave_up=True).outcome is Outcome.ABORTED
     assert judge_of(hovering).outcome is None
     assert judge_of(FLYING, FLYING, gave_up=True).outcome is None
+
+
+def test_a_hard_touch_and_go_counts_in_the_contact_speed():
+    skidding = (0.1, (0.3, 0.4, PARKED + 0.01, 0, 0, 0), (5, 2, 0), True)
+    touch = on_deck(0.02, armed=True)
+    judge = judge_of(FLYING, skidding, touch, FLYING, SINKING, on_deck(3.2))
+    assert (judge.outcome, judge.figures()["contact_speed_mps"]) == (Outcome.LANDED, 2)
+
+
+@pytest.mark.parametrize(("x", "outcome"), [(1.0, None), (0.3, Outcome.COLLIDED)])
+def test_clearance_is_from_the_rotors_tip_to_the_obstacles_face(x, outcome):
+    pole = Solid("cylinder", np.array([x + 0.06, 0, 3]), np.array([0.05, 0.05, 6]))
+    judge = Judge(time_limit=10)
+    judge.watch_obstacles(Pose.from_rpy(0, 0, 3, 0, 0, np.pi / 4), Solids([pole]))
+    assert judge.outcome is outcome
+    assert judge.figures()["min_clearance_m"] == pytest.approx(max(0, x - 0.33), abs=0.006)

@@ -1,32 +1,8 @@
 """The tracker and the planner in closed loop with Gazebo, under the standard conditions."""
 
-import json
-
 import numpy as np
 import pytest
 from flying import Fault, assert_landed_well, fly
-
-
-@pytest.fixture
-def scenario(tmp_path):
-    def write(**values):
-        (tmp_path / "scenario.yaml").write_text(json.dumps(values))
-        return tmp_path / "scenario.yaml"
-
-    return write
-
-
-@pytest.fixture
-def route(tmp_path):
-    """A straight road at a heading in degrees."""
-
-    def write(speed, heading):
-        x, y = speed * np.cos(np.radians(heading)), speed * np.sin(np.radians(heading))
-        rows = "".join(f"{t},{x * t},{y * t}\n" for t in range(60))
-        (tmp_path / "route.csv").write_text("t,x,y\n" + rows)
-        return str(tmp_path / "route.csv")
-
-    return write
 
 
 @pytest.mark.parametrize(
@@ -141,3 +117,19 @@ def test_in_a_gale_it_waits_and_gives_up_although_a_lull_would_let_it_down(scena
     flight = fly(gale, seed=3000)
     assert flight.outcome == "aborted"
     assert "too_gusty" in [reason for _, reason in flight.phases]
+
+
+@pytest.mark.parametrize("lead", [-0.05, 0.14])
+def test_a_turn_that_reverses_at_touchdown_neither_sheds_nor_tips_it(tmp_path, lead):
+    def fly_reversing_at(moment):
+        times = np.arange(0, 50, 0.02)
+        headings = 8 / 17 * (moment - np.abs(times - moment))
+        places = np.cumsum(8 * 0.02 * np.exp(1j * headings))
+        rows = np.column_stack([times, places.real, places.imag])
+        np.savetxt(tmp_path / "route.csv", rows, delimiter=",", header="t,x,y", comments="")
+        return fly("straight", route=str(tmp_path / "route.csv"), seed=3)
+
+    contact = fly_reversing_at(99).figures["time_to_land_s"]
+    flight = fly_reversing_at(contact - lead)
+    assert flight.outcome == "landed"
+    assert lead < 0 or ("climb", "swerved") in flight.phases

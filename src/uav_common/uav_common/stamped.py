@@ -113,6 +113,7 @@ class Wish:
 
     goal: PredictedPath
     pad: PredictedPath | None  # To keep in view and to land on. It may be the safe site.
+    pillar: PredictedPath | None = None  # Or else, one that it follows from a distance.
 
 
 @dataclass(frozen=True)

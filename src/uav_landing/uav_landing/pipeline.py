@@ -65,7 +65,8 @@ class Pipeline:
         """Take any camera's depth, after the odometry of its instant."""
         if not self._settings.planner.avoid_obstacles:
             return None
-        self.avoider.add_depth(depth)
+        with suppress(InputError):  # The planner notices the silence, and stops.
+            self.avoider.add_depth(depth)
         if advice := self.avoider.update():
             lookout = self._planner.lookout
             lookout.outlook, lookout.detour = advice.outlook, advice.detour or lookout.detour

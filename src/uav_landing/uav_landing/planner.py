@@ -128,7 +128,7 @@ class Planner:
         if is_continuous and self._is_flying(now):
             self._air.observe(previous, state, dt)
         dt, was_in = min(dt, MAX_STEP), mission.phase
-        climb_rate = deck.climb_rate + mission.step(dt, now)
+        climb_rate = deck.climb_rate * (not settings.standoff) + mission.step(dt, now)
         if mission.phase is Phase.IDLE:
             return Command(state.stamp_ns, mission.phase, mission.reason, None)
         # A goal that has coasted on through a wall is no place to hold.
@@ -189,19 +189,22 @@ class Planner:
         return self.lookout.detour.yaw if self.lookout.detour else None
 
     def _wish(self, stamp_ns: int, goal: Goal, height: float, climb_rate: float) -> Wish | None:
-        deck, settings, pad = self._deck, self.settings, None
+        deck, settings, target = self._deck, self.settings, None
         if not settings.avoid_obstacles:
             return None
+        if climb_rate:  # Otherwise the height is held, or it would creep.
+            self._wished_height = height + climb_rate / HEIGHT_GAIN
+        path = goal.as_path(stamp_ns, self._wished_height)
         if self._mission.phase is Phase.LAND_AT_SITE:
-            pad = _still(settings.safe_site).as_path(stamp_ns, settings.safe_site[2])
-        elif deck.is_guided and deck.height is not None and not settings.standoff:
-            pad = deck.as_goal().as_path(stamp_ns, deck.height)
-        return Wish(goal.as_path(stamp_ns, height + climb_rate / HEIGHT_GAIN), pad)
+            return Wish(path, _still(settings.safe_site).as_path(stamp_ns, settings.safe_site[2]))
+        if deck.is_guided and deck.height is not None:
+            target = deck.as_goal().as_path(stamp_ns, deck.height)
+        return Wish(path, None, target) if settings.standoff else Wish(path, target)
 
     def _start_afresh(self, state: BodyState, feet: np.ndarray, deck_height: float | None) -> None:
         self._deck = Deck(feet, state.velocity, deck_height, state.pose.yaw)
         self._guidance, self._trajectory = Guidance(state, self._air), Trajectory()
-        self._lag_variance = 0.0
+        self._lag_variance, self._wished_height = 0.0, float(state.pose.position[2])
 
     def _recover(
         self, event: Event, state: BodyState, previous: BodyState, feet: np.ndarray
@@ -268,8 +271,10 @@ class Planner:
         if phase in (Phase.DIVERT, Phase.LAND_AT_SITE):
             return _still(settings.safe_site), None
         if settings.standoff and now.deck.is_guided:
-            away = now.approach.offset
-            return now.deck.as_goal(settings.standoff * away / max(norm(away), 1e-6)), None
+            # Like a trailer it moves only along its line of sight, which the camera covers.
+            away = now.approach.offset / max(norm(now.approach.offset), 1e-6)
+            place, pace = now.deck.position + settings.standoff * away, now.deck.velocity @ away
+            return Goal(place, pace * away, np.zeros(2)), None
         offset = yaw_rotation(now.deck.course)[:2, :2] @ settings.follow_offset
         offset *= phase is Phase.FOLLOW
         view = View(-offset, now.approach.height, climb_rate, yaw) if now.deck.is_guided else None

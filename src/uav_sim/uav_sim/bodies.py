@@ -25,10 +25,10 @@ ROTOR_SPINS = np.array([1, -1, 1, -1])
 CAMERA = CameraModel.pinhole("camera_optical_frame", (640, 480), np.radians(86))
 BODY_FROM_CAMERA = Pose(np.array([0, 0, 0.12 - LEG_HEIGHT]), np.diag([1.0, -1.0, -1.0]))
 DOWN = MountedCamera(CAMERA, BODY_FROM_CAMERA)
-# Worlds with obstacles add one on the nose.
+# Worlds with obstacles add one on the nose, far enough out that the rotors are not in view.
 FORWARD = MountedCamera(
     CameraModel.pinhole("forward_optical_frame", (320, 240), np.radians(86)),
-    Pose(np.array([0.1, 0, -0.02]), np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])),
+    Pose(np.array([0.25, 0, -0.02]), np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])),
 )
 
 # The vehicle, in its own frame on the ground under the pad's centre. Boxes are centre and size.

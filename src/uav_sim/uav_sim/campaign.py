@@ -170,8 +170,8 @@ def summarise(results: list[Result]) -> dict[str, Any]:
         summary[key] = dict(zip(("median", "p95", "max"), spread, strict=True))
     for key in ("min_clearance_m", "target_in_view"):  # Of every flight, landed or not.
         values = [result[key] for result in results if result.get(key) is not None]
-        spread = np.percentile(values, [50, 0]).round(4).tolist() if values else [None] * 2
-        summary[key] = dict(zip(("median", "min"), spread, strict=True))
+        mean = round(sum(values) / len(values), 4) if values else None
+        summary[key] = {"mean": mean, "min": min(values, default=None)}
     failures = (r["reason"] for r in results if r["outcome"] not in ("landed", "completed"))
     return summary | {"reasons": dict(Counter(failures))}
 

@@ -217,11 +217,14 @@ def decode_path(message: Message, joint: int = 0) -> PredictedPath:
 
 
 def encode_wish(wish: Wish) -> Fields:
-    return _trajectory({BODY_FRAME: wish.goal} | ({PAD_FRAME: wish.pad} if wish.pad else {}))
+    return _trajectory({name: path for name, path in vars(wish).items() if path})
 
 
 def decode_wish(message: Message) -> Wish:
-    return Wish(decode_path(message), decode_path(message, 1) if message.joint_names[1:] else None)
+    paths = {name: decode_path(message, joint) for joint, name in enumerate(message.joint_names)}
+    if "goal" not in paths:
+        raise InputError("a wish needs a joint named goal")
+    return Wish(paths["goal"], paths.get("pad"), paths.get("pillar"))
 
 
 def encode_setpoint(setpoint: Setpoint) -> Fields:

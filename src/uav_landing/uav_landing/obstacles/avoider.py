@@ -115,8 +115,7 @@ class Avoider:
             raise InputError("no odometry at the image's stamp")
         view = View(depth, self._lens(depth), body @ mount, self._settings.depth_range)
         self._around = self._around or Surroundings(body.position, self._settings)
-        wish = self._fresh_wish(state)
-        moving = self._around.update(view, wish.pad if wish else None)
+        moving = self._around.update(view, self._fresh_wish(state))
         return SortedView(view, moving, looks_ahead=bool(mount.rotation[0, 2] > _AHEAD_COSINE))
 
     def _fresh_wish(self, state: BodyState) -> Wish | None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from uav_common.geometry import GRAVITY, norm, wrap_angle
 from uav_common.stamped import BodyState, Outlook, PredictedPath, Setpoint, Wish, to_seconds
+from uav_landing.air import tilt_acceleration
 from uav_landing.obstacles.hazards import Hazards
 from uav_landing.obstacles.manoeuvres import (
     FAN,
@@ -30,6 +31,7 @@ _STOP_SAMPLES = 6
 _SIGHT_STEPS, _SIGHT_SHARES = [6, 12], np.array([0.3, 0.6])[:, None, None]
 _OFF_PATH, _OFF_PACE = 0.35, 1.2
 _MIN_HEADING_SPEED = 0.5
+_LEAN_MEMORY = 1.0
 
 Sight = tuple[np.ndarray, float]  # The pad's places at each step, and its height.
 
@@ -39,24 +41,29 @@ class Detours:
         self._settings = settings
         self._path: PredictedPath | None = None
         self._choice = FAN[:, 0]
+        self._lean = 0j  # Into the wind, as an acceleration.
 
     def plan(self, wish: Wish, state: BodyState, around: Surroundings) -> tuple[Setpoint, Outlook]:
         stamp_ns, least = wish.goal.stamp_ns, self._settings.least_distance
         start, goal = self._start(stamp_ns, state), extrapolated(wish.goal, stamp_ns)
-        here, pad = complex(*start.position[:2]), wish.pad and extrapolated(wish.pad, stamp_ns)
+        here = complex(*start.position[:2])
         ahead = _direction(goal[1][0, 0], goal[0][0, 0] - here, np.exp(1j * state.pose.yaw))
         elapsed = to_seconds(stamp_ns - self._path.stamp_ns) if self._path else 0.0
         choices = choices_after(self._choice, elapsed)
+        surplus = complex(*tilt_acceleration(state) - start.acceleration[:2])
+        self._lean += (surplus - self._lean) * min(elapsed / _LEAN_MEMORY, 1)
         heights = self._heights(choices[2].real, wish, start, around)
         fan = Manoeuvres(start, goal, choices, ahead, heights, self._settings)
 
-        pad_now = wish.pad.at(stamp_ns)[:2] if wish.pad else None
-        hazards = Hazards(around, stamp_ns, _extent(fan, wish), least + COMFORT, pad_now)
+        hazards = Hazards(around, wish, _extent(fan, wish), least + COMFORT)
         costs = _following_costs(fan, goal[0], wish.goal.positions[0, 2])
-        costs += CHANGE_COST * np.tanh(np.abs(choices[:3] - self._choice[:3, None]) ** 2).sum(axis=0)
-        sight = (pad[0], pad_now[0][2]) if pad and pad_now else None
+        costs += CHANGE_COST * np.tanh(
+            np.abs(choices[:3] - choices[:3, FAN.shape[1], None]) ** 2
+        ).sum(axis=0)
+        pad = wish.pad
+        sight = (extrapolated(pad, stamp_ns)[0], pad.positions[0, 2]) if pad else None
         if sight:
-            costs += _view_costs(fan, *sight, ahead)
+            costs += _view_costs(fan, *sight, ahead, self._lean)
         best = self._cheapest(fan, costs, hazards, sight)
         self._choice, self._path = choices[:, best], fan.flown(best, stamp_ns)
 
@@ -150,10 +157,12 @@ def _following_costs(fan: Manoeuvres, goal: np.ndarray, height: float) -> np.nda
     return (costs + EFFORT_COST * np.abs(fan.accelerations) ** 2).mean(axis=0)
 
 
-def _view_costs(fan: Manoeuvres, pad: np.ndarray, deck: float, ahead: complex) -> np.ndarray:
+def _view_costs(
+    fan: Manoeuvres, pad: np.ndarray, deck: float, ahead: complex, lean: complex
+) -> np.ndarray:
     """Leaning forward turns the down camera backward."""
-    tangents = (pad - fan.plan) / np.maximum(fan.heights - deck, 1) + fan.accelerations / GRAVITY
-    tangents /= ahead
+    tangents = (pad - fan.plan) / np.maximum(fan.heights - deck, 1)
+    tangents = (tangents + (fan.accelerations + lean) / GRAVITY) / ahead
     excess = np.maximum(np.abs(tangents.real) - VIEW_AHEAD, np.abs(tangents.imag) - VIEW_ASIDE)
     return OUT_OF_VIEW_COST * (excess.clip(0, 0.5) ** 2).mean(axis=0)
 

@@ -43,7 +43,8 @@ _NUDGES[1, 1:5], _NUDGES[2, 5:] = (0.2, -0.2, 0.2j, -0.2j), (0.3, -0.3)
 
 def choices_after(choice: np.ndarray, seconds: float) -> np.ndarray:
     """The fan, then what is left of an earlier choice, and small changes to it."""
-    return np.hstack([FAN, (choice - (0, 0, 0, seconds))[:, None] + _NUDGES])
+    left = choice - (0, 0, 0, seconds) if choice[3].real > seconds else FAN[:, 0]
+    return np.hstack([FAN, left[:, None] + _NUDGES])
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,7 @@ class Manoeuvres:
             (3, STEPS + 1, len(shares)), complex
         )
         self.heights, self.climb_rates = np.empty((2, STEPS + 1, len(shares)))
-        place, velocity, acceleration = (
-            complex(*v[:2]) + 0 * shares for v in vars(start).values()
-        )
+        place, velocity, acceleration = (complex(*v[:2]) + 0 * shares for v in vars(start).values())
         height, climb_rate = start.position[2], start.velocity[2]
         turning = np.gradient(goal[1], STEP, axis=0)
         for step, (target, pace) in enumerate(zip(*goal, strict=True)):

@@ -51,22 +51,23 @@ class Movers:
         intruding = self._intruding(view, clusters)
         moving = intruding | self._tracked(view, clusters, surfaces, intruding)
         rows = np.flatnonzero(moving)
-        distances = np.abs(clusters.centres[rows] - complex(*view.pose.position[:2]))
-        order = distances.argsort()
-        moving[rows[order[MAX_MOVERS:]]] = False
-        rows, distances = rows[order[:MAX_MOVERS]], distances[order[:MAX_MOVERS]]
+        camera = complex(*view.pose.position[:2])
+        rows = rows[np.abs(clusters.centres[rows] - camera).argsort()]
+        moving[rows[MAX_MOVERS:]] = False
         if len(rows) or len(self._filter.scene.last):
             # Two cameras' frames come a little out of order, by less than a mover's position errs.
             self.stamp_ns = max(view.stamp_ns, self.stamp_ns + 1)
-            sightings = _sightings(clusters, rows, distances, floor)
-            self.tracks = [
-                _stood_on(t, floor) for t in self._filter.update(self.stamp_ns, sightings)
-            ]
-            for track in self.tracks:
-                if self.stamp_ns - self._found_ns.setdefault(track.id, self.stamp_ns) < WAKE_NS:
-                    surfaces.forget(partial(_is_in_wake, track))
-            self._found_ns = {track.id: self._found_ns[track.id] for track in self.tracks}
+            sightings = _sightings(clusters.joined(rows[:MAX_MOVERS]), camera, floor)
+            tracks = self._filter.update(self.stamp_ns, sightings)
+            self.tracks = [_stood_on(track, floor) for track in tracks]
+            self._wipe_wakes(surfaces)
         return moving[clusters.labels]
+
+    def _wipe_wakes(self, surfaces: Surfaces) -> None:
+        self._found_ns = {t.id: self._found_ns.get(t.id, self.stamp_ns) for t in self.tracks}
+        for track in self.tracks:
+            if self.stamp_ns - self._found_ns[track.id] < WAKE_NS:
+                surfaces.forget(partial(_is_in_wake, track))
 
     def _intruding(self, view: View, clusters: Clusters) -> np.ndarray:
         own, witnesses = self._earlier[view.lens.camera.frame], []
@@ -100,13 +101,12 @@ class Movers:
         return tracked & (clusters.radii < MAX_RADIUS) & (clusters.sizes >= _MIN_BLOCKS)
 
 
-def _sightings(
-    clusters: Clusters, rows: np.ndarray, distances: np.ndarray, floor: float
-) -> Sightings:
+def _sightings(clusters: Clusters, camera: complex, floor: float) -> Sightings:
     """They are tracked in plan, since the middle of what is in view rises and falls."""
-    centres, radii = clusters.centres[rows], clusters.radii[rows]
-    heights = np.clip([clusters.top_of(row) - floor for row in rows], 0, UNKNOWN_HEIGHT)
-    sigmas = 0.04 + 0.008 * distances + 0.1 * radii
+    centres, radii = clusters.centres, clusters.radii
+    heights = np.clip(clusters.tops() - floor, 0, UNKNOWN_HEIGHT)
+    # A wide thing is often only partly in view, so its centre wanders.
+    sigmas = 0.04 + 0.008 * np.abs(centres - camera) + 0.3 * radii**2
     sightings = Sightings.of(np.column_stack([centres.real, centres.imag]), sigmas, CLASS_NAME)
     return replace(sightings, sizes=np.column_stack([2 * radii, 2 * radii, heights]))
 

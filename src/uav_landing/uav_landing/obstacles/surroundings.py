@@ -6,7 +6,7 @@ import numpy as np
 
 from imm_tracker.frames import FreezeWatch
 from uav_common.errors import InputError
-from uav_common.stamped import PredictedPath
+from uav_common.stamped import Wish
 from uav_landing.obstacles.clusters import Clusters
 from uav_landing.obstacles.ground import Ground, fit_ground
 from uav_landing.obstacles.movers import Movers
@@ -15,6 +15,7 @@ from uav_landing.obstacles.settings import AvoiderSettings
 from uav_landing.obstacles.view import View
 
 VEHICLE_REACH, VEHICLE_RISE = 1.6, 0.35  # From the pad: the deck, its rails and what is under it.
+PILLAR_REACH = 0.6
 _MIN_RETURNS = 20
 _ASSUMED_HEIGHT = 5.0  # Until the ground has been seen.
 
@@ -29,7 +30,7 @@ class Surroundings:
         self._working: set[str] = set()
         self._watches: dict[str, FreezeWatch] = {}
 
-    def update(self, view: View, pad: PredictedPath | None) -> np.ndarray:
+    def update(self, view: View, wish: Wish | None) -> np.ndarray:
         """Return which of the view's blocks show something that moves."""
         self._check_camera(view)
         standing, moving = view.valid.copy(), np.zeros_like(view.valid)
@@ -37,13 +38,15 @@ class Surroundings:
             self.ground, self._knows_ground = ground, True
         if self._knows_ground:
             standing &= ~self.ground.holds(view)
-        if pad:  # The vehicle is no obstacle, or nothing could land on it.
-            is_vehicle = partial(_is_vehicle, pad.at(view.stamp_ns)[0])
-            self.surfaces.forget(is_vehicle)
-            moving = standing & is_vehicle(view.points)
+        # The target is known better than depth could tell, and nothing could land on an obstacle.
+        if wish and (target := wish.pad or wish.pillar):
+            extent = (VEHICLE_REACH, VEHICLE_RISE) if wish.pad else (PILLAR_REACH, np.inf)
+            is_target = partial(_is_within, target.at(view.stamp_ns)[0], *extent)
+            self.surfaces.forget(is_target)
+            moving = standing & is_target(view.points)
             standing &= ~moving
 
-        clusters = Clusters(view, standing)
+        clusters = Clusters.within(view, standing)
         floor = view.pose.position[2] - float(self.ground.height_of(view.pose.position))
         moving[standing] = self.movers.update(view, clusters, self.surfaces, floor)
         self.surfaces.update(view, view.points[standing & ~moving])
@@ -66,6 +69,6 @@ class Surroundings:
             raise InputError(f"{frame}'s depth is frozen while the aircraft moves")
 
 
-def _is_vehicle(pad: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _is_within(place: np.ndarray, reach: float, rise: float, points: np.ndarray) -> np.ndarray:
     x, y, z = np.moveaxis(points, -1, 0)
-    return ((x - pad[0]) ** 2 + (y - pad[1]) ** 2 < VEHICLE_REACH**2) & (z < pad[2] + VEHICLE_RISE)
+    return ((x - place[0]) ** 2 + (y - place[1]) ** 2 < reach**2) & (z < place[2] + rise)

@@ -62,13 +62,18 @@ class View:
 
     def sees_through(self, points: np.ndarray) -> np.ndarray:
         """Whether each point lies where this view shows only air."""
+        blocks, depths, inside = self.locate(points)
+        return inside & (depths < self.free_depth.take(blocks))
+
+    def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each point's block, its depth, and whether it is in the image at all."""
         x, y, z = self.pose.rotation.T @ (points - self.pose.position).T
         scale, (rows, columns) = 1 / np.maximum(z, 1e-3), self.depth.shape
         column = x * scale * self.lens.focal[0] + self.lens.centre[0]
         row = y * scale * self.lens.focal[1] + self.lens.centre[1]
         inside = (z > 0.3) & (column >= 1) & (column < columns - 1) & (row >= 1) & (row < rows - 1)
         blocks = (row * inside).astype(int) * columns + (column * inside).astype(int)
-        return inside & (z < self.free_depth.take(blocks))
+        return blocks, z, inside
 
     def cloud(self, moving: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each pixel's point in the optical frame, and whether it stands still."""
