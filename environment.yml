@@ -58,6 +58,7 @@ dependencies:
       - lark==1.3.1
       # Checks and packaging.
       - pytest==9.2.0
+      - pytest-xdist==3.9.0
       - hypothesis==6.179.0
       - filterpy==2.0.0
       - ruff==0.17.8

@@ -171,3 +171,14 @@ def test_a_car_is_one_track_that_can_be_flown_over():
     [track] = advice.tracks
     assert track.velocity[:2] == pytest.approx((0, 3), abs=0.6)
     assert track.size == pytest.approx((4.2, 4.2, 1.5), abs=0.5)
+
+
+def test_sloping_ground_is_ground_and_a_box_on_it_is_not():
+    level = Pose.from_rpy(0, 0, 3, 0, 0.3, 0) @ FORWARD.body_from_camera
+    box = Solid("box", np.array([5, 0, 0.3]), np.full(3, 0.6))
+    depth = DepthCaster(FORWARD.model, FORWARD.model.size_px).cast(level, [box])
+    hill = Pose.from_rpy(0, 0, 0, 0.05, -0.15, 0)
+    view = View(Image(1, FRAME, depth), Lens(FORWARD.model, depth.shape), hill @ level, 10)
+    standing = hill.inverse().apply(view.points[view.valid & ~fit_ground(view).holds(view)])
+    assert len(standing) > 15
+    assert Solids([box]).distances(standing).max() < 0.15

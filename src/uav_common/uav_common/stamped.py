@@ -1,6 +1,6 @@
 """The stamped data that passes between the parts. Vectors are in `odom` unless they say not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -89,6 +89,11 @@ class PredictedPath:
         dt, acceleration = time - self.times[row], self.accelerations[row]
         position = self.positions[row] + self.velocities[row] * dt + acceleration * dt**2 / 2
         return position, self.velocities[row] + acceleration * dt, acceleration
+
+    def levelled(self, height: float) -> "PredictedPath":
+        plan = np.array([1, 1, 0])
+        motion = {"velocities": self.velocities * plan, "accelerations": self.accelerations * plan}
+        return replace(self, positions=self.positions * plan + (0, 0, height), **motion)
 
 
 @dataclass(frozen=True)

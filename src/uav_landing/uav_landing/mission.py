@@ -21,6 +21,7 @@ from uav_landing.settings import PlannerSettings
 DESCEND_WITHIN = 0.3  # Seconds since the last sighting. Any later and it stops going down.
 SEARCH_COAST_TIME = 3.0
 HIDDEN_COAST_TIME = 7.0  # Among obstacles, a lost pad has more likely gone under something.
+CLIMB_TIME = 2.5  # Ample, where nothing is overhead.
 BLOCKED_TIME = 2.5  # Longer than a passer-by stands in the way.
 DETOUR_HEIGHT = 1.1  # Lower over the deck, the only way out is up, at its velocity.
 LIFT_OFF_TIME = 0.5  # Until then the camera is too close to the pad to make much of it.
@@ -205,7 +206,8 @@ class Mission:
     def _flying_change(self, now: Situation) -> Change:
         deck, approach, timed_out = now.deck, now.approach, self._timed_out
         # Under a roof it cannot climb any further, and the detour keeps it off the vehicle.
-        clear_height = CLEAR_HEIGHT if now.can_land else DETOUR_HEIGHT
+        is_under_roof = not now.can_land and self.elapsed > CLIMB_TIME
+        clear_height = DETOUR_HEIGHT if is_under_roof else CLEAR_HEIGHT
         match self.phase:
             case Phase.TAKE_OFF | Phase.CLIMB if approach.height > clear_height:
                 return Phase.HOLD if self._order is Order.ABORT else Phase.SEARCH, self.reason
@@ -302,7 +304,7 @@ class Mission:
             case Phase.TAKE_OFF | Phase.CLIMB:
                 return CLIMB_RATE
             case Phase.FOLLOW | Phase.SEARCH if settings.standoff:
-                return 0.0  # A pillar shows no height of its own to keep over.
+                return 0.0
             case Phase.FOLLOW:
                 return toward(settings.follow_height)
             case Phase.SEARCH | Phase.INTERCEPT if now.deck.height is not None:

@@ -122,17 +122,20 @@ class Planner:
         deck = self._deck
         is_valid = self.path and self.path.stamp_ns >= self._paths_valid_ns and self.armed
         path = self.path if mission.watches_pad and is_valid else None
+        if path and settings.standoff:  # The middle of a pillar is no height to keep over.
+            path = path.levelled(self._floor)
         deck.advance(stamp_ns, dt * is_continuous, path, aircraft, mission.coasting)
 
         now = self._situation(stamp_ns, state, feet)
         if is_continuous and self._is_flying(now):
             self._air.observe(previous, state, dt)
         dt, was_in = min(dt, MAX_STEP), mission.phase
-        climb_rate = deck.climb_rate * (not settings.standoff) + mission.step(dt, now)
+        climb_rate = deck.climb_rate + mission.step(dt, now)
         if mission.phase is Phase.IDLE:
             return Command(state.stamp_ns, mission.phase, mission.reason, None)
         # A goal that has coasted on through a wall is no place to hold.
-        stopped_short = settings.avoid_obstacles and mission.phase is Phase.HOLD is not was_in
+        starts_holding = mission.phase is Phase.HOLD and was_in is not Phase.HOLD
+        stopped_short = settings.avoid_obstacles and starts_holding
         if (was_in in _AWAY_FROM_THE_DECK and not deck.is_tracked) or stopped_short:
             deck.restart_at(aircraft)
         ceiling = (self._floor if deck.height is None else deck.height) + settings.max_height
@@ -193,8 +196,8 @@ class Planner:
         if not settings.avoid_obstacles:
             return None
         if climb_rate:  # Otherwise the height is held, or it would creep.
-            self._wished_height = height + climb_rate / HEIGHT_GAIN
-        path = goal.as_path(stamp_ns, self._wished_height)
+            self._held_height = height
+        path = goal.as_path(stamp_ns, self._held_height + climb_rate / HEIGHT_GAIN)
         if self._mission.phase is Phase.LAND_AT_SITE:
             return Wish(path, _still(settings.safe_site).as_path(stamp_ns, settings.safe_site[2]))
         if deck.is_guided and deck.height is not None:
@@ -204,7 +207,7 @@ class Planner:
     def _start_afresh(self, state: BodyState, feet: np.ndarray, deck_height: float | None) -> None:
         self._deck = Deck(feet, state.velocity, deck_height, state.pose.yaw)
         self._guidance, self._trajectory = Guidance(state, self._air), Trajectory()
-        self._lag_variance, self._wished_height = 0.0, float(state.pose.position[2])
+        self._lag_variance, self._held_height = 0.0, float(state.pose.position[2])
 
     def _recover(
         self, event: Event, state: BodyState, previous: BodyState, feet: np.ndarray

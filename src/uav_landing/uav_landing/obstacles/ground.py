@@ -1,6 +1,7 @@
 """The ground, as the lowest broad and nearly level plane in a view."""
 
 from dataclasses import dataclass
+from math import hypot
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from uav_landing.obstacles.view import View
 
 THICKNESS = 0.2  # Kerbs and grass are ground.
 MAX_SLOPE = 0.3
+_MAX_FITS = 4
 _MIN_POINTS, _MIN_SHARE = 25, 0.06
 _MIN_SPREAD = 0.15  # In its narrower direction, so that a slice of a wall does not count.
 
@@ -37,14 +39,18 @@ def fit_ground(view: View) -> Ground | None:
     if not len(dense) or heights[dense[0]] > view.pose.position[2] - THICKNESS:
         return None
     ground = Ground(np.array([0, 0, heights[dense[0] + enough // 2]]), np.array([0, 0, 1.0]))
-    for _ in range(3):  # Each fit reaches further along a slope.
-        near = points[np.abs(ground.height_of(points)) < THICKNESS]
-        if len(near) < _MIN_POINTS:
+    count = 0
+    for _ in range(_MAX_FITS):  # Each fit reaches further along a slope.
+        near = points.T.compress(np.abs(ground.height_of(points)) < THICKNESS, axis=1)
+        if count and near.shape[1] < 1.05 * count:
+            break
+        if (count := near.shape[1]) < _MIN_POINTS:
             return None
-        middle = near.mean(axis=0)
-        spread = (near - middle).T @ (near - middle) / len(near)
-        if np.linalg.eigvalsh(spread[:2, :2])[0] < _MIN_SPREAD**2:
+        middle = near.sum(axis=1) / count
+        offsets = near - middle[:, None]
+        (xx, xy, xz), (_, yy, yz), _ = (offsets @ offsets.T / count).tolist()
+        if (xx + yy) / 2 - hypot((xx - yy) / 2, xy) < _MIN_SPREAD**2:
             return None
-        slope = np.linalg.solve(spread[:2, :2], spread[:2, 2])
+        slope = np.array([xz * yy - yz * xy, yz * xx - xz * xy]) / (xx * yy - xy**2)
         ground = Ground(middle, np.append(-slope, 1))
-    return ground if np.hypot(*slope) < MAX_SLOPE else None
+    return ground if hypot(*ground.normal[:2]) < MAX_SLOPE else None

@@ -11,6 +11,7 @@ import numpy as np
 
 from uav_common.geometry import turn_rate
 from uav_common.stamped import PredictedPath
+from uav_landing.descent import MAX_SINK_RATE
 from uav_landing.lookout import LEVELLING, then_stopping
 from uav_landing.obstacles.settings import AvoiderSettings
 from uav_landing.phases import CLIMB_RATE, HEIGHT_GAIN
@@ -20,7 +21,7 @@ TIMES = STEP * np.arange(STEPS + 1)[:, None]
 FLOWN_STEPS = 2  # Three newer paths may fail to come before it starts to stop.
 POSITION_GAIN, VELOCITY_GAIN = 1.1, 2.8
 MAX_ACCELERATION, MAX_ACCELERATION_STEP = 4.0, 2.2
-MAX_SINK_RATE, SINK_ACCELERATION, CLIMB_ACCELERATION = 1.3, 1.5, 3.0
+CLIMB_ACCELERATION = 3.0
 # A far goal pulls no harder than one this near. An offset beyond it is a steady drift that way,
 # which finds the end of a wall.
 LEASH = 3.0
@@ -99,7 +100,7 @@ class Manoeuvres:
             rate = np.minimum(
                 np.maximum(HEIGHT_GAIN * (heights - height), -MAX_SINK_RATE), CLIMB_RATE
             )
-            lift = np.maximum((rate - climb_rate) / STEP, -SINK_ACCELERATION)
+            lift = np.maximum((rate - climb_rate) / STEP, -LEVELLING)
             lift = np.minimum(lift, CLIMB_ACCELERATION)
             height = height + STEP * (climb_rate + lift * STEP / 2)
             climb_rate = climb_rate + STEP * lift

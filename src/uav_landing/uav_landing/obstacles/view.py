@@ -67,7 +67,7 @@ class View:
 
     def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return each point's block, its depth, and whether it is in the image at all."""
-        x, y, z = self.pose.rotation.T @ (points - self.pose.position).T
+        x, y, z = self.pose.rotation.T @ (points.T - self.pose.position[:, None])
         scale, (rows, columns) = 1 / np.maximum(z, 1e-3), self.depth.shape
         column = x * scale * self.lens.focal[0] + self.lens.centre[0]
         row = y * scale * self.lens.focal[1] + self.lens.centre[1]
