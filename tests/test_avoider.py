@@ -70,6 +70,11 @@ def test_a_moving_thing_becomes_a_track_leaves_no_trail_and_is_cut_from_the_clou
     assert track.velocity[:2] == pytest.approx((0, 1), abs=0.15)
     assert Solids([standing]).distances(rig.avoider.map().points).max() < 0.6
 
+    markers = topics.OBSTACLE_MARKERS.to_bytes((1, advice.tracks, None))
+    cylinder, way = topics.OBSTACLE_MARKERS.from_bytes(markers).markers
+    assert (cylinder.pose.position.z, cylinder.scale.z) == pytest.approx((4, 8), abs=0.2)
+    assert way.points[1].y - way.points[0].y == pytest.approx(2, abs=0.3)
+
     [view] = rig.avoider.sorted_views
     cloud = topics.STATIC_CLOUD.from_bytes(topics.STATIC_CLOUD.to_bytes(view.static_cloud()))
     points = view.view.pose.apply(cloud.points)

@@ -108,6 +108,17 @@ def test_one_process_flies_what_the_nodes_fly(tmp_path):
     )
 
 
+def test_the_nodes_follow_a_pillar_past_a_wall_and_the_report_shows_the_map(tmp_path):
+    values = "vehicle: pillar\nspeed: 1.5\ntrail: 3\nland: false\nfollow_time: 4\n"
+    (tmp_path / "pillar.yaml").write_text(values + "boxes: [[4, 3, 3, 8, 0.2, 6]]\n")
+    out = tmp_path / "out"
+    status, result = fly(out, tmp_path / "pillar.yaml", "--sensors", "geometric", "--ros")
+    assert (status, result["outcome"], result["reason"]) == (0, "completed", "")
+    assert len(messages(out, "/obstacles/detour")) > 40
+    assert messages(out, "/obstacles/map")[-1][1].width > 200
+    assert "The obstacle map" in (out / "report.html").read_text()
+
+
 def test_a_failed_flight_exits_non_zero_and_user_text_stays_text(tmp_path):
     scenario = tmp_path / "<img src=x>.yaml"
     scenario.write_text("time_limit: 1\n")

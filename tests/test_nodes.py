@@ -12,12 +12,12 @@ import numpy as np
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import Point32, Polygon, PolygonStamped
+from geometry_msgs.msg import Point32, Polygon, PolygonStamped, Quaternion, TransformStamped
 from nav_msgs.msg import Odometry
 from rcl_interfaces.srv import SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rclpy.time import Time
 from sensor_msgs.msg import (
     BatteryState,
@@ -26,9 +26,11 @@ from sensor_msgs.msg import (
     Image,
     NavSatFix,
     NavSatStatus,
+    PointCloud2,
 )
 from std_srvs.srv import Trigger
 from test_detector import crack_photo
+from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import MarkerArray
@@ -237,3 +239,69 @@ def test_the_simulator_refuses_to_start_unless_confined_to_loopback():
     result = subprocess.run(command_for("uav_sim"), env=variables, capture_output=True, timeout=60)
     assert result.returncode == 1
     assert b"only on loopback" in result.stderr
+
+
+def odometry_at(seconds, x, frame="base_link"):
+    message = Odometry(child_frame_id=frame)
+    message.header.stamp = Time(seconds=seconds).to_msg()
+    message.pose.pose.position.x, message.pose.pose.position.z = float(x), 3.0
+    return message
+
+
+def test_the_avoider_says_what_it_lacks_and_then_maps_a_wall(probe):
+    make = partial(probe.create_publisher, qos_profile=qos_profile_sensor_data)
+    odometry, depth = make(Odometry, "a/odometry"), make(Image, "a/forward/depth/image_raw")
+    info, stamps, clouds = make(CameraInfo, "a/forward/color/camera_info"), count(1000), {}
+    for name in ("obstacles/map", "forward/static_cloud"):
+        probe.create_subscription(PointCloud2, f"a/{name}", partial(clouds.__setitem__, name), 1)
+    image = Image(height=60, width=80, step=320, encoding="32FC1")
+    image.data = np.full((60, 80), 4, np.float32).tobytes()
+    calibration = CameraInfo(width=80, height=60, k=[50.0, 0, 39.5, 0, 50, 29.5, 0, 0, 1])
+    image.header.frame_id = calibration.header.frame_id = "nose"
+
+    def send():
+        state = odometry_at(next(stamps) / 10, 0)
+        image.header.stamp = state.header.stamp
+        for publisher, message in ((odometry, state), (info, calibration), (depth, image)):
+            publisher.publish(message)
+        time.sleep(0.03)
+
+    command = command_for("uav_landing.obstacles", namespace="/drone/a")
+    command += ["-r", "camera/depth/image_raw:=forward/depth/image_raw"]
+    with children({"avoider": command}):
+        probe.until(lambda: "no path from base_link to nose" in probe.said.get("avoider", ""), send)
+        mount = TransformStamped(child_frame_id="nose")
+        mount.header.frame_id = "base_link"
+        mount.transform.rotation = Quaternion(x=-0.5, y=0.5, z=-0.5, w=0.5)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        probe.create_publisher(TFMessage, "/tf_static", latched).publish(
+            TFMessage(transforms=[mount])
+        )
+        probe.until(lambda: len(clouds) == 2 and clouds["obstacles/map"].width > 300, send)
+    mapped, seen = (
+        np.frombuffer(cloud.data, [(field.name, "<f4") for field in cloud.fields])
+        for cloud in (clouds["obstacles/map"], clouds["forward/static_cloud"])
+    )
+    assert (mapped["x"], seen["z"]) == (pytest.approx(4, abs=0.01), pytest.approx(4))
+    assert clouds["forward/static_cloud"].header.frame_id == "nose"
+
+
+def test_a_slams_odometry_slides_the_stacks(probe):
+    autopilot = probe.create_publisher(Odometry, "s/autopilot/odometry", 10)
+    slam, stamps, heard = probe.create_publisher(Odometry, "s/slam/odometry", 10), count(1000), []
+    probe.create_subscription(Odometry, "s/odometry", heard.append, 10)
+
+    def send():
+        """The aircraft hovers, as the SLAM sees, while the autopilot's estimate drifts."""
+        now = next(stamps) / 10
+        autopilot.publish(odometry_at(now, 0.05 * now))
+        slam.publish(odometry_at(now - 0.3, -70))
+        time.sleep(0.02)
+
+    command = command_for("uav_landing", namespace="/drone/s")
+    command[2] = "uav_landing.slam_node"
+    with children({"slam": command}):
+        probe.until(lambda: len(heard) > 150, send)
+    first, last = heard[-50], heard[-1]
+    assert last.header.stamp.sec - first.header.stamp.sec >= 4
+    assert last.pose.pose.position.x == pytest.approx(first.pose.pose.position.x, abs=0.03)

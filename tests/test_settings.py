@@ -7,6 +7,7 @@ import pytest
 from crackdet_ros.training.recipes import Recipe
 from uav_common.errors import InputError
 from uav_landing.settings import StackSettings
+from uav_landing.slam import SlamSettings
 from uav_sim.scenario import Scenario, load_scenario
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -64,7 +65,7 @@ def table_of(settings):
 
 @pytest.mark.parametrize(
     "settings",
-    [*vars(StackSettings()).values(), Scenario(), Recipe()],
+    [*vars(StackSettings()).values(), SlamSettings(), Scenario(), Recipe()],
     ids=lambda s: type(s).__name__,
 )
 def test_the_docs_table_every_setting(settings):
