@@ -2,7 +2,8 @@
 
 Every return of every mapped depth image counts, until the order to land. A pillar on a rail counts
 as moving even as it turns back. KISS-ICP (`pip install kiss-icp`) runs twice on the forward camera,
-with and without the moving points. The aircraft flies on the second, through `SlamCorrection`.
+with and without the moving points, and without the ground, on which it sticks. The aircraft flies
+on the second, through `SlamCorrection`.
 """
 
 import argparse
@@ -31,12 +32,13 @@ from uav_sim.geometric_depth import DepthCaster
 from uav_sim.recorder import Recorder
 from uav_sim.trial import Trial
 
-SLAM_RANGE, SLAM_VOXEL = 9.0, 0.3
+SLAM_RANGE, SLAM_VOXEL, SLAM_THINNING = 14.0, 0.3, 4
 
 
 def kiss_icp():
     data, mapping = {"max_range": SLAM_RANGE, "deskew": False}, {"voxel_size": SLAM_VOXEL}
-    threshold, registration = {"initial_threshold": 0.3}, {"max_num_threads": 1}
+    threshold, registration = {"initial_threshold": 0.5}, {"max_num_threads": 1}
+    registration |= {"max_num_iterations": 100, "convergence_criterion": 1e-3}
     return KissICP(
         KISSConfig(
             data=data, mapping=mapping, adaptive_threshold=threshold, registration=registration
@@ -60,10 +62,11 @@ class StackWithSlam(Pipeline):
     def avoid(self, depth):
         advice = super().avoid(depth)
         for view in self.avoider.sorted_views:
-            points, kept = view.view.cloud(view.moving)
+            points, kept, is_ground = view.sorted_pixels()
             if view.looks_ahead:
                 for name, mask in (("whole", points[..., 2] > 0), ("cleaned", kept)):
-                    self.slams[name].register_frame(points[mask].astype(float), np.zeros(0))
+                    cloud = points[mask & ~is_ground][::SLAM_THINNING].astype(float)
+                    self.slams[name].register_frame(cloud, np.zeros(0))
                 matrix, still = self.slams["cleaned"].last_pose, np.zeros(3)
                 pose = Pose(matrix[:3, 3], matrix[:3, :3])
                 with suppress(InputError):
@@ -122,12 +125,14 @@ def print_removal(label, counts):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=6000)
-    parser.add_argument("--flights", type=int, default=4, help="in each world")
+    parser.add_argument(
+        "--flights", type=int, nargs=2, default=(5, 1), help="of pillars, and of road"
+    )
     arguments = parser.parse_args()
     flights = {}
-    for name in ("pillars", "road"):
+    for name, count in zip(("pillars", "road"), arguments.flights, strict=True):
         first, settings = composition.prepare(Trial(name, "-", sensors="geometric"), "")
-        trials = [replace(first, seed=arguments.seed + n) for n in range(arguments.flights)]
+        trials = [replace(first, seed=arguments.seed + n) for n in range(count)]
         flown = sorted(fly_each(trials, settings, default_jobs(), fly), key=lambda f: f[0].seed)
         flights[name] = [result for _, result in flown]
 

@@ -9,6 +9,7 @@ from uav_common.errors import InputError
 from uav_common.odometry_guard import Event, OdometryGuard
 from uav_common.pose_history import PoseHistory
 from uav_common.stamped import BodyState, Cloud, Image, Outlook, Setpoint, Track, Wish, to_ns
+from uav_landing.obstacles.clouds import SortedView
 from uav_landing.obstacles.detours import Detours
 from uav_landing.obstacles.settings import AvoiderSettings
 from uav_landing.obstacles.surroundings import Surroundings
@@ -27,18 +28,6 @@ class Advice:
     outlook: Outlook
     detour: Setpoint | None  # While the planner has a wish.
     tracks: list[Track]
-
-
-@dataclass(frozen=True)
-class SortedView:
-    view: View
-    moving: np.ndarray
-    looks_ahead: bool
-
-    def static_cloud(self) -> Cloud:
-        """In the camera's frame and without what moves, for a SLAM."""
-        points, stands = self.view.cloud(self.moving)
-        return Cloud(self.view.stamp_ns, points[stands], self.view.lens.camera.frame)
 
 
 class Avoider:
@@ -116,7 +105,8 @@ class Avoider:
         view = View(depth, self._lens(depth), body @ mount, self._settings.depth_range)
         self._around = self._around or Surroundings(body.position, self._settings)
         moving = self._around.update(view, self._fresh_wish(state))
-        return SortedView(view, moving, looks_ahead=bool(mount.rotation[0, 2] > _AHEAD_COSINE))
+        looks_ahead = bool(mount.rotation[0, 2] > _AHEAD_COSINE)
+        return SortedView(view, moving, self._around.ground, looks_ahead)
 
     def _fresh_wish(self, state: BodyState) -> Wish | None:
         wish = self.wish

@@ -42,7 +42,7 @@ class AvoiderNode(StackNode[AvoiderSettings]):
                 self._publish(advice)
             for view in self._avoider.sorted_views:
                 if (output := self._clouds[view.looks_ahead]).subscribed:
-                    output.publish(view.static_cloud())
+                    output.publish(view.static_cloud(self.settings.clouds_keep_ground))
 
         return receive
 

@@ -16,6 +16,7 @@ class AvoiderSettings(Settings):
     )
     max_speed: float = setting(6.0, "m/s", "Fastest horizontal speed among obstacles", (0.5, 8))
     braking: float = setting(3.0, "m/s²", "What it counts on to stop, in any wind", (1, 6))
+    clouds_keep_ground: bool = setting(True, "", "Whether the clouds for a SLAM hold the ground")
 
     @property
     def least_distance(self) -> float:

@@ -13,7 +13,7 @@ from uav_common.stamped import Image
 POOLED_WIDTH = 80  # About a degree a block, which is twice the odometry's attitude error.
 _MAX_POOLING = 4  # The least of more pixels would be mostly noise, so larger images are thinned.
 _MARGIN, _MARGIN_SIGMAS = 0.1, 1.5  # Short of a return, what may still be its surface.
-_AROUND = np.ones((3, 3), np.uint8)
+AROUND = np.ones((3, 3), np.uint8)
 
 
 class Lens:
@@ -57,7 +57,7 @@ class View:
         self.directions = lens.rays @ pose.rotation.T.astype(np.float32)
         self.points = pose.position + self.directions * self.depth[..., None]
         # What lies beside a ray may be on it, for all that the attitude is known.
-        nearest = cv2.erode(self.depth, _AROUND)
+        nearest = cv2.erode(self.depth, AROUND)
         self.free_depth = nearest - _MARGIN - _MARGIN_SIGMAS * pixel_sigma(nearest)
 
     def sees_through(self, points: np.ndarray) -> np.ndarray:
@@ -74,15 +74,6 @@ class View:
         inside = (z > 0.3) & (column >= 1) & (column < columns - 1) & (row >= 1) & (row < rows - 1)
         blocks = (row * inside).astype(int) * columns + (column * inside).astype(int)
         return blocks, z, inside
-
-    def cloud(self, moving: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return each pixel's point in the optical frame, and whether it stands still."""
-        depth = in_metres(self.pixels).astype(np.float32)
-        # A block holds an object's edge and what lies behind it, and only depth tells them apart.
-        front = cv2.erode(np.where(moving, self.depth, np.float32(1e3)), _AROUND)
-        front = cv2.resize(front, depth.shape[::-1], interpolation=cv2.INTER_NEAREST)
-        moves = np.abs(depth - front) < 0.5 + 5 * pixel_sigma(depth)
-        return self.lens.fine_rays * depth[..., None], (depth > 0) & ~moves
 
 
 def _pooled(pixels: np.ndarray, side: int) -> np.ndarray:
