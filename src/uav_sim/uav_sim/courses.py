@@ -16,7 +16,7 @@ from uav_sim.solids import Kind, Solid, Solids
 from uav_sim.timing import START_NS, STEP
 
 RUN_UP = 8.0  # Of open road, for an aircraft that starts with an empty map.
-MIN_LENGTH = 20.0
+MIN_LENGTH, MAX_LENGTH = 20.0, 2000.0
 PILLAR_HEIGHT = 7.0
 PILLAR_STRETCH, STANDING_PILLARS, MOVING_PILLARS = 45.0, 20, 6
 MOVER_SPEEDS = (0.9, 1.5)
@@ -51,8 +51,8 @@ class Course:
 def lay_out(scenario: Scenario, route_poses: np.ndarray, rng: Generator) -> Course:
     """Fill the stretch that the vehicle drives before the order to land."""
     builder = _Builder(route_poses, scenario.follow_time, rng)
-    if scenario.world != "open" and builder.length < MIN_LENGTH:
-        raise InputError(f"the vehicle must drive {MIN_LENGTH:g} m within follow_time, or more")
+    if scenario.world != "open" and not MIN_LENGTH <= builder.length <= MAX_LENGTH:
+        raise InputError(f"the vehicle must drive {MIN_LENGTH:g} to {MAX_LENGTH:g} m in follow_time")
     if scenario.world == "road":
         builder.street()
     elif scenario.world == "pillars":

@@ -22,7 +22,7 @@ class SortedView:
     looks_ahead: bool
 
     def sorted_pixels(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each pixel's point in the optical frame, whether it stands, and if it is ground."""
+        """Return each pixel's point in the optical frame, if it stands, and if it is ground."""
         view, depth = self.view, in_metres(self.view.pixels).astype(np.float32)
         points, sigma = view.lens.fine_rays * depth[..., None], pixel_sigma(depth)
         up = (self.ground.normal @ view.pose.rotation).astype(np.float32)
