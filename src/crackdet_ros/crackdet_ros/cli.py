@@ -9,6 +9,7 @@ import yaml
 
 from crackdet_ros.detector import RUNTIMES, Detector
 from crackdet_ros.predict import predict
+from crackdet_ros.survey.cracks import Scale
 from crackdet_ros.training.recipes import RECIPES, Recipe
 from uav_common.errors import InputError, exit_code_of
 
@@ -27,6 +28,16 @@ def main(argv: list[str] | None = None) -> int:
 
     command = commands.add_parser("predict", parents=[detecting], help="detect in photos or video")
     command.add_argument("source", help="an image, a folder, a video, or a camera's number")
+    command.add_argument(
+        "--mm-per-px", type=float, metavar="X", help="also measure each crack, at this scale"
+    )
+    command.add_argument(
+        "--width-classes",
+        type=float,
+        nargs="+",
+        metavar="MM",
+        help=f"their limits; default: {' '.join(map(str, Scale.class_limits_mm))}",
+    )
     command.set_defaults(run=_predict)
 
     command = commands.add_parser("val", parents=[detecting], help="score a model against labels")
@@ -79,8 +90,13 @@ def _require(*modules: str) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> int:
+    scale, limits = None, tuple(arguments.width_classes or Scale.class_limits_mm)
+    if arguments.mm_per_px is not None:
+        scale = Scale(arguments.mm_per_px, limits)
+    elif arguments.width_classes:
+        raise InputError("--width-classes needs --mm-per-px")
     detector = Detector(arguments.model, arguments.runtime, arguments.threshold)
-    return 1 if predict(detector, arguments.source, arguments.out) else 0
+    return 1 if predict(detector, arguments.source, arguments.out, scale) else 0
 
 
 def _val(arguments: argparse.Namespace) -> int:

@@ -5,6 +5,7 @@ import sys
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,32 +13,42 @@ from tqdm import tqdm
 
 from crackdet_ros.datasets.labels import yolo_obb_lines
 from crackdet_ros.detector import Detector
+from crackdet_ros.model_info import is_linear
 from crackdet_ros.sources import image_files, is_video, open_video, read_image, write_image
+from crackdet_ros.survey.cracks import Scale, cracks_of, write_survey
+from crackdet_ros.survey.tracing import draw_traces, trace
 from uav_common.boxes import Boxes, draw_boxes
 from uav_common.errors import InputError, claim_output_folder
 
 JSON_VERSION = 1
 
 
-def predict(detector: Detector, source: str, out: Path) -> int:
+class _Job(NamedTuple):
+    detector: Detector
+    out: Path
+    scale: Scale | None
+
+
+def predict(detector: Detector, source: str, out: Path, scale: Scale | None = None) -> int:
     """Process everything that can be read. Return how many files could not."""
+    if scale and not any(map(is_linear, detector.info.classes)):
+        raise InputError("this model finds no cracks, so it has no widths to measure")
     videos = [Path(source)] if is_video(source) else []
     files = videos or image_files(Path(source), videos=True)
     if videos:
         with open_video(source):  # Refuse a missing camera before making any folder.
             pass
     claim_output_folder(out)
-    for name in ("labels", "json", "overlays"):
+    for name in ("labels", "json", "overlays", *["cracks"] * bool(scale)):
         (out / name).mkdir()
+    job = _Job(detector, out, scale)
     stems = Counter(path.stem for path in files)
     found = skipped = 0
     for path in tqdm(files, unit="file", disable=None if len(files) > 1 else True):
         # a.jpg and a.png would otherwise overwrite each other's results.
         name = path.stem if stems[path.stem] == 1 else path.name
         try:
-            found += (_predict_video if is_video(path) else _predict_photo)(
-                detector, path, name, out
-            )
+            found += (_predict_video if is_video(path) else _predict_photo)(job, path, name)
         except InputError as error:
             tqdm.write(f"skipped: {error}", sys.stderr)
             skipped += 1
@@ -45,35 +56,46 @@ def predict(detector: Detector, source: str, out: Path) -> int:
     return skipped
 
 
-def _predict_photo(detector: Detector, path: Path, name: str, out: Path) -> int:
+def _predict_photo(job: _Job, path: Path, name: str) -> int:
     image = read_image(path)
-    boxes = _detect_and_save(detector, image, path, name, out)
-    write_image(out / "overlays" / f"{name}.jpg", draw_boxes(image, boxes))
-    return len(boxes)
+    count, picture = _process(job, image, path, name)
+    write_image(job.out / "overlays" / f"{name}.jpg", picture)
+    return count
 
 
-def _predict_video(detector: Detector, path: Path, name: str, out: Path) -> int:
+def _predict_video(job: _Job, path: Path, name: str) -> int:
     found, writer = 0, cv2.VideoWriter()
     # Ctrl-C is how a camera's run ends.
     interrupts = () if path.is_file() else (KeyboardInterrupt,)
     with open_video(path) as video, suppress(*interrupts):
         try:
             for number, image in enumerate(tqdm(video.frames, name, unit=" frames", disable=None)):
-                boxes = _detect_and_save(detector, image, path, f"{name}_{number:06d}", out)
-                found += len(boxes)
+                count, picture = _process(job, image, path, f"{name}_{number:06d}")
+                found += count
                 if number == 0:
                     overlay, codec = (
-                        (out / "overlays" / f"{name}.mp4").resolve(),
+                        (job.out / "overlays" / f"{name}.mp4").resolve(),
                         writer.fourcc(*"mp4v"),
                     )
                     if not writer.open(
                         str(overlay), codec, video.frames_per_second, image.shape[1::-1]
                     ):
                         raise OSError(f"this build of OpenCV cannot write {overlay}")
-                writer.write(draw_boxes(image, boxes))
+                writer.write(picture)
         finally:
             writer.release()
     return found
+
+
+def _process(job: _Job, image: np.ndarray, source: Path, name: str) -> tuple[int, np.ndarray]:
+    """Return the number of boxes, and the overlay."""
+    boxes = _detect_and_save(job.detector, image, source, name, job.out)
+    if not job.scale:
+        return len(boxes), draw_boxes(image, boxes)
+    linear = np.array([is_linear(name) for name in job.detector.info.classes])
+    traces = trace(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), boxes.select(linear[boxes.class_ids]))
+    write_survey(job.out / "cracks", name, source.name, job.scale, cracks_of(traces, job.scale))
+    return len(boxes), draw_traces(image, traces)
 
 
 def _detect_and_save(

@@ -52,7 +52,9 @@ def lay_out(scenario: Scenario, route_poses: np.ndarray, rng: Generator) -> Cour
     """Fill the stretch that the vehicle drives before the order to land."""
     builder = _Builder(route_poses, scenario.follow_time, rng)
     if scenario.world != "open" and not MIN_LENGTH <= builder.length <= MAX_LENGTH:
-        raise InputError(f"the vehicle must drive {MIN_LENGTH:g} to {MAX_LENGTH:g} m in follow_time")
+        raise InputError(
+            f"the vehicle must drive {MIN_LENGTH:g} to {MAX_LENGTH:g} m in follow_time"
+        )
     if scenario.world == "road":
         builder.street()
     elif scenario.world == "pillars":

@@ -1,0 +1,55 @@
+"""From scattered points on cracks to ordered lines: each trunk, and the branches that leave it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_matrix
+from scipy.sparse.csgraph import connected_components, dijkstra, minimum_spanning_tree
+from scipy.spatial import KDTree
+
+
+class Line(NamedTuple):
+    points: np.ndarray
+    parent: int | None  # The earlier line that it branches from.
+
+
+def centre_lines(points: np.ndarray, spacing: float, gap: float, shortest: float) -> list[Line]:
+    """Take rows of coordinates. Lines have points about `spacing` apart, and bridge up to `gap`."""
+    if not len(points):
+        return []
+    nodes = _thinned(points, spacing)
+    first, second = KDTree(nodes).query_pairs(gap, output_type="ndarray").T
+    lengths = np.linalg.norm(nodes[first] - nodes[second], axis=1) + 1e-9  # 0 would be no link.
+    tree = minimum_spanning_tree(coo_matrix((lengths, (first, second)), (len(nodes),) * 2))
+    _, groups = connected_components(tree, directed=False)
+
+    # The node furthest from any other is one end of its tree's longest path.
+    depths = dijkstra(tree, False, np.unique(groups, return_index=True)[1], min_only=True)
+    roots = np.lexsort([depths, groups])[np.bincount(groups).cumsum() - 1]
+    depths, previous, _ = dijkstra(tree, False, roots, return_predecessors=True, min_only=True)
+
+    lines: list[Line] = []
+    owners: dict[int, int | None] = {}
+    for tip in np.argsort(-depths).tolist():
+        path = [tip]
+        while path[-1] not in owners and previous[path[-1]] >= 0:
+            path.append(int(previous[path[-1]]))
+        parent, is_kept = owners.get(path[-1]), depths[tip] - depths[path[-1]] >= shortest
+        owners |= {node: len(lines) if is_kept else parent for node in path if node not in owners}
+        if is_kept:
+            lines.append(Line(nodes[path[::-1]], parent))
+    return lines
+
+
+def length_of(points: np.ndarray) -> float:
+    return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())
+
+
+def _thinned(points: np.ndarray, spacing: float) -> np.ndarray:
+    """Overlapping boxes trace a crack twice. Each neighbourhood becomes its mean."""
+    free, nodes = np.ones(len(points), bool), []
+    for index, near in enumerate(KDTree(points).query_ball_point(points, spacing)):
+        if free[index]:
+            free[near] = False
+            nodes.append(points[near].mean(axis=0))
+    return np.array(nodes)

@@ -1,0 +1,51 @@
+"""Boxes in, whole cracks out, in pixels."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.spatial import KDTree
+
+from crackdet_ros.survey.centre_lines import centre_lines
+from crackdet_ros.survey.ridges import ridge_points
+from crackdet_ros.survey.widths import widths_along
+from uav_common.boxes import Boxes
+
+SPACING_PX = 3.0
+GAP_PX = 24.0  # Under a box's length: what suppression leaves between two of one crack.
+SHORTEST_PX = 18.0  # Shorter branches are the loose ends of boxes.
+_BATCH = 2000  # Boxes at a time, which bounds the memory.
+
+
+class Trace(NamedTuple):
+    points_px: np.ndarray
+    widths_px: np.ndarray  # At each point.
+    score: float
+    parent: int | None
+
+
+def trace(grey: np.ndarray, boxes: Boxes) -> list[Trace]:
+    if not len(boxes):
+        return []
+    batches = np.array_split(np.arange(len(boxes)), 1 + len(boxes) // _BATCH)
+    ridges = np.concatenate([ridge_points(grey, boxes.select(rows)).ravel() for rows in batches])
+    points = np.column_stack([ridges.real, ridges.imag])
+    points = points[((points > -0.5) & (points < np.subtract(grey.shape[::-1], 0.5))).all(axis=1)]
+    nearest_box, traces = KDTree(boxes.centres_px), []
+    for line, parent in centre_lines(points, SPACING_PX, GAP_PX, SHORTEST_PX):
+        owners = boxes.select(nearest_box.query(line)[1])
+        widths = widths_along(grey, line @ np.array([1, 1j]), owners.sizes_px[:, 1])
+        traces.append(Trace(line, widths, float(owners.scores.mean()), parent))
+    return traces
+
+
+def draw_traces(bgr: np.ndarray, traces: list[Trace]) -> np.ndarray:
+    """Return a copy of the image with each centre line and its number."""
+    overlay, size = bgr.copy(), max(1, round(max(bgr.shape) / 1200))
+    for number, one in enumerate(traces, 1):
+        points = np.rint(one.points_px).astype(np.int32)
+        colour = (40, 40, 255) if one.parent is None else (0, 170, 255)
+        cv2.polylines(overlay, [points], False, colour, size, cv2.LINE_AA)
+        place = (points[len(points) // 2] + (6 * size, -6 * size)).tolist()
+        cv2.putText(overlay, str(number), place, cv2.FONT_HERSHEY_SIMPLEX, size / 2, colour, size)
+    return overlay
