@@ -15,7 +15,7 @@ from uav_landing.obstacles.settings import AvoiderSettings
 from uav_landing.obstacles.view import View
 
 VEHICLE_REACH, VEHICLE_RISE = 1.6, 0.35  # From the pad: the deck, its rails and what is under it.
-PILLAR_REACH = 0.6
+PILLAR_REACH, CARRIER_HEIGHT = 0.6, 1.2  # A followed pillar, and the cart that it stands on.
 _MIN_RETURNS = 20
 _ASSUMED_HEIGHT = 5.0  # Until the ground has been seen.
 
@@ -39,15 +39,16 @@ class Surroundings:
         if self._knows_ground:
             standing &= ~self.ground.holds(view)
         # The target is known better than depth could tell, and nothing could land on an obstacle.
+        floor = view.pose.position[2] - float(self.ground.height_of(view.pose.position))
         if wish and (target := wish.pad or wish.pillar):
-            extent = (VEHICLE_REACH, VEHICLE_RISE) if wish.pad else (PILLAR_REACH, np.inf)
-            is_target = partial(_is_within, target.at(view.stamp_ns)[0], *extent)
+            place = target.at(view.stamp_ns)[0]
+            top = place[2] + VEHICLE_RISE if wish.pad else floor + CARRIER_HEIGHT
+            is_target = partial(_is_target, place, top, 0 if wish.pad else PILLAR_REACH)
             self.surfaces.forget(is_target)
             moving = standing & is_target(view.points)
             standing &= ~moving
 
         clusters = Clusters.within(view, standing)
-        floor = view.pose.position[2] - float(self.ground.height_of(view.pose.position))
         moving[standing] = self.movers.update(view, clusters, self.surfaces, floor)
         self.surfaces.update(view, view.points[standing & ~moving])
         self.seen.update(view)
@@ -69,6 +70,8 @@ class Surroundings:
             raise InputError(f"{frame}'s depth is frozen while the aircraft moves")
 
 
-def _is_within(place: np.ndarray, reach: float, rise: float, points: np.ndarray) -> np.ndarray:
+def _is_target(place: np.ndarray, top: float, mast: float, points: np.ndarray) -> np.ndarray:
+    """The vehicle up to `top`, and a mast of this radius on it."""
     x, y, z = np.moveaxis(points, -1, 0)
-    return ((x - place[0]) ** 2 + (y - place[1]) ** 2 < reach**2) & (z < place[2] + rise)
+    squared = (x - place[0]) ** 2 + (y - place[1]) ** 2
+    return ((squared < VEHICLE_REACH**2) & (z < top)) | (squared < mast**2)
