@@ -124,9 +124,9 @@ def print_removal(label, counts):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=6000)
+    parser.add_argument("--seed", type=int, default=7000)
     parser.add_argument(
-        "--flights", type=int, nargs=2, default=(5, 1), help="of pillars, and of road"
+        "--flights", type=int, nargs=2, default=(3, 1), help="of pillars, and of road"
     )
     arguments = parser.parse_args()
     flights = {}

@@ -17,8 +17,7 @@ from uav_sim.campaign import default_jobs, fly_each, fly_in_process, run_campaig
 from uav_sim.scenario import load_scenario
 from uav_sim.trial import Trial
 
-FIRST_SEED = 6000  # The avoider was tuned on lower ones.
-WORLDS = ("road", "pillars")
+FIRST_SEEDS = {"road": 6000, "pillars": 7000}  # The avoider was tuned on lower ones.
 
 
 def campaigns(arguments, count, sensors, avoid=True):
@@ -26,11 +25,11 @@ def campaigns(arguments, count, sensors, avoid=True):
     print_header(
         f"{sensors.capitalize()}, avoidance {'on' if avoid else 'off'}", "Outcomes", *figures
     )
-    for name in WORLDS:
+    for name in FIRST_SEEDS:
         out = arguments.out / f"{name}-{sensors}{'' if avoid else '-off'}"
         first, settings = composition.prepare(Trial(name, str(out), sensors=sensors), "")
         settings = settings.updated({"planner": {"avoid_obstacles": avoid}})
-        trials = [replace(first, seed=FIRST_SEED + n) for n in range(count)]
+        trials = [replace(first, seed=FIRST_SEEDS[name] + n) for n in range(count)]
         summary = run_campaign(trials, settings, out, arguments.jobs)
         error = summary["touchdown_error_m"]["median"]
         print_row(
@@ -43,16 +42,16 @@ def campaigns(arguments, count, sensors, avoid=True):
 
 
 def fly_timed(trial, settings):
-    """Return the outcome, and each call's milliseconds with the process's peak megabytes."""
+    """Return the outcome, and each call's milliseconds of CPU with the process's peak megabytes."""
     calls = {}
 
     def watch(name, owner, method):
         function, rows = getattr(owner, method), calls.setdefault(name, [])
 
         def timed(*arguments):
-            started = time.perf_counter()
+            started = time.thread_time()
             result = function(*arguments)
-            taken = 1000 * (time.perf_counter() - started)
+            taken = 1000 * (time.thread_time() - started)
             rows.append((taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000))
             return result
 
@@ -66,11 +65,11 @@ def fly_timed(trial, settings):
 def timing(arguments):
     headings = "Map update (ms): median, 99%", "Replan (ms): median, 99%", "Peak memory (MB)"
     print_header("Flight", "Outcome", "Part of it", *headings)
-    for name in WORLDS:
+    for name in FIRST_SEEDS:
         scenario, path = load_scenario(name), arguments.out / f"long-{name}.yaml"
         path.write_text(json.dumps(vars(scenario) | {"follow_time": 10 * scenario.follow_time}))
         trial, settings = composition.prepare(
-            Trial(str(path), "-", FIRST_SEED, sensors="geometric"), ""
+            Trial(str(path), "-", FIRST_SEEDS[name], sensors="geometric"), ""
         )
         [(_, (result, calls))] = fly_each([trial], settings, 1, fly_timed)
         for label, tenth in (("First tenth", 0), ("Last tenth", -1)):

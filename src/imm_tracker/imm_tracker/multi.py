@@ -18,7 +18,7 @@ from imm_tracker.motion import (
     Model,
     Motion,
 )
-from imm_tracker.scene import MAX_TARGETS, Rules, Scene
+from imm_tracker.scene import MAX_TARGETS, MISSES_TO_DROP, SIGHTINGS_TO_CONFIRM, Rules, Scene
 from imm_tracker.sightings import Sightings
 from uav_common.errors import InputError
 from uav_common.stamped import PredictedPath, Track, to_ns
@@ -50,9 +50,12 @@ class MultiTracker:
         drift: float = 0.0,
         takeover_reach: float = 3.0,
         lateness: float = MAX_LATENESS,
+        sightings_to_confirm: int = SIGHTINGS_TO_CONFIRM,
+        misses_to_drop: int = MISSES_TO_DROP,
     ) -> None:
         self.motion = Motion(models)
-        self._rules = Rules(self.motion, drift, lost_after, takeover_reach)
+        lives = lost_after, takeover_reach, sightings_to_confirm, misses_to_drop
+        self._rules = Rules(self.motion, drift, *lives)
         self._lateness_ns = to_ns(lateness)
         self.scene = Scene.empty(self.motion)
         self._frames: list[_Frame] = []

@@ -27,6 +27,8 @@ class Rules:
     drift: float
     lost_after: float
     takeover_reach: float
+    sightings_to_confirm: int
+    misses_to_drop: int
 
 
 class Lives(NamedTuple):
@@ -59,7 +61,7 @@ class Scene:
         """`velocity` is the best guess for a target that is seen for the first time."""
         lives, dt = self.lives, to_seconds(stamp_ns - self.stamp_ns)
         alive = stamp_ns - lives.seen_ns <= to_ns(rules.lost_after)
-        scene = self._select(alive & ((lives.ids > 0) | (lives.misses < MISSES_TO_DROP)))
+        scene = self._select(alive & ((lives.ids > 0) | (lives.misses < rules.misses_to_drop)))
         wander = filters.wander_of(scene.last.biases, rules.drift)
         imm = filters.predicted(rules.motion, scene.imm, dt, wander)
 
@@ -69,7 +71,7 @@ class Scene:
         targets, seen = assign(means, covariances, scene.last.classes, confirmed, sightings)
 
         scene = scene._corrected(stamp_ns, imm, targets, sightings.select(seen))
-        scene = scene._with_confirmations(rules.takeover_reach)
+        scene = scene._with_confirmations(rules.sightings_to_confirm, rules.takeover_reach)
         if len(seen) < len(sightings):
             unclaimed = np.delete(np.arange(len(sightings)), seen)
             unclaimed = unclaimed[np.argsort(-sightings.scores[unclaimed], kind="stable")]
@@ -88,13 +90,13 @@ class Scene:
         )
         return Scene(stamp_ns, imm, lives, last, self.next_id)
 
-    def _with_confirmations(self, reach: float) -> "Scene":
+    def _with_confirmations(self, hits: int, reach: float) -> "Scene":
         """Give ids to the targets that have earned one.
 
         Sightings that a gate rejects start a target of their own. If they were a swerve or a jump,
         and not outliers, it is soon confirmed, and takes the place of the one that lost them.
         """
-        ready = (self.lives.ids == 0) & (self.lives.hits >= SIGHTINGS_TO_CONFIRM)
+        ready = (self.lives.ids == 0) & (self.lives.hits >= hits)
         if not ready.any():
             return self
         ids, born_ns, seen_ns = self.lives.ids.copy(), *self.lives[1:3]

@@ -37,7 +37,16 @@ class Movers:
     """Each track is an upright cylinder about its position. One of unknown height is very tall."""
 
     def __init__(self) -> None:
-        self._filter = MultiTracker(_MODELS, lost_after=1.6, drift=0.05, takeover_reach=1.0)
+        # One may step out from behind a pillar a second away, so it is believed early. And every
+        # other frame is the other camera's, which may not see it.
+        self._filter = MultiTracker(
+            _MODELS,
+            lost_after=1.6,
+            drift=0.05,
+            takeover_reach=1.0,
+            sightings_to_confirm=3,
+            misses_to_drop=6,
+        )
         self._earlier: dict[str, deque[View]] = defaultdict(lambda: deque(maxlen=EARLIER_VIEWS[-1]))
         self._moved_ns: dict[int, int] = {}
         self._found_ns: dict[int, int] = {}
