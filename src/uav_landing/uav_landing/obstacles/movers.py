@@ -44,8 +44,8 @@ class Movers:
             lost_after=1.6,
             drift=0.05,
             takeover_reach=1.0,
-            sightings_to_confirm=3,
-            misses_to_drop=6,
+            sightings_to_confirm=4,
+            misses_to_drop=5,
         )
         self._earlier: dict[str, deque[View]] = defaultdict(lambda: deque(maxlen=EARLIER_VIEWS[-1]))
         self._moved_ns: dict[int, int] = {}
@@ -126,7 +126,8 @@ def _stood_on(track: Track, floor: float) -> Track:
 
 def _is_in_wake(track: Track, points: np.ndarray) -> np.ndarray:
     velocity = complex(*track.velocity[:2])
-    if abs(velocity) < MIN_WAKE_SPEED:
+    # A thin pole that has only just come into sight can seem to move, and must stay in the map.
+    if abs(velocity) < max(MIN_WAKE_SPEED, 1.5 * track.velocity_covariance[:2, :2].trace() ** 0.5):
         return np.zeros(len(points), bool)
     offsets = points[:, 0] + 1j * points[:, 1] - complex(*track.position[:2])
     beside = offsets - velocity * (offsets / velocity).real.clip(-WAKE_TIME, 0)
