@@ -33,6 +33,7 @@ from uav_sim.recorder import Recorder
 from uav_sim.trial import Trial
 
 SLAM_RANGE, SLAM_VOXEL, SLAM_THINNING = 14.0, 0.3, 4
+SLAM_MIN_POINTS = 100
 
 
 def kiss_icp():
@@ -66,7 +67,8 @@ class StackWithSlam(Pipeline):
             if view.looks_ahead:
                 for name, mask in (("whole", points[..., 2] > 0), ("cleaned", kept)):
                     cloud = points[mask & ~is_ground][::SLAM_THINNING].astype(float)
-                    self.slams[name].register_frame(cloud, np.zeros(0))
+                    if len(cloud) > SLAM_MIN_POINTS:  # On less it coasts, and then aborts.
+                        self.slams[name].register_frame(cloud, np.zeros(0))
                 matrix, still = self.slams["cleaned"].last_pose, np.zeros(3)
                 pose = Pose(matrix[:3, 3], matrix[:3, :3])
                 with suppress(InputError):

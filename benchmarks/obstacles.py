@@ -25,7 +25,7 @@ def campaigns(arguments, count, sensors, avoid=True):
     print_header(
         f"{sensors.capitalize()}, avoidance {'on' if avoid else 'off'}", "Outcomes", *figures
     )
-    for name in FIRST_SEEDS:
+    for name in arguments.worlds:
         out = arguments.out / f"{name}-{sensors}{'' if avoid else '-off'}"
         first, settings = composition.prepare(Trial(name, str(out), sensors=sensors), "")
         settings = settings.updated({"planner": {"avoid_obstacles": avoid}})
@@ -65,7 +65,7 @@ def fly_timed(trial, settings):
 def timing(arguments):
     headings = "Map update (ms): median, 99%", "Replan (ms): median, 99%", "Peak memory (MB)"
     print_header("Flight", "Outcome", "Part of it", *headings)
-    for name in FIRST_SEEDS:
+    for name in arguments.worlds:
         scenario, path = load_scenario(name), arguments.out / f"long-{name}.yaml"
         path.write_text(json.dumps(vars(scenario) | {"follow_time": 10 * scenario.follow_time}))
         trial, settings = composition.prepare(
@@ -89,6 +89,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
+    parser.add_argument("--worlds", nargs="+", choices=FIRST_SEEDS, default=FIRST_SEEDS)
     parser.add_argument("--trials", type=int, default=50, help="in each world")
     parser.add_argument("--jobs", type=int, default=default_jobs())
     arguments = parser.parse_args()
