@@ -127,14 +127,13 @@ def print_removal(label, counts):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=7000)
-    parser.add_argument(
-        "--flights", type=int, nargs=2, default=(3, 1), help="of pillars, and of road"
-    )
+    parser.add_argument("--flights", type=int, default=2, help="in each world")
+    parser.add_argument("--worlds", nargs="+", default=["pillars"])
     arguments = parser.parse_args()
     flights = {}
-    for name, count in zip(("pillars", "road"), arguments.flights, strict=True):
+    for name in arguments.worlds:
         first, settings = composition.prepare(Trial(name, "-", sensors="geometric"), "")
-        trials = [replace(first, seed=arguments.seed + n) for n in range(count)]
+        trials = [replace(first, seed=arguments.seed + n) for n in range(arguments.flights)]
         flown = sorted(fly_each(trials, settings, default_jobs(), fly), key=lambda f: f[0].seed)
         flights[name] = [result for _, result in flown]
 
