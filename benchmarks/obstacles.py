@@ -12,6 +12,7 @@ from tables import outcomes_of, print_header, print_row
 
 from uav_landing.obstacles.avoider import Avoider
 from uav_landing.obstacles.detours import Detours
+from uav_landing.obstacles.movers import Movers
 from uav_sim import composition
 from uav_sim.campaign import default_jobs, fly_each, fly_in_process, run_campaign
 from uav_sim.scenario import load_scenario
@@ -43,27 +44,32 @@ def campaigns(arguments, count, sensors, avoid=True):
 
 def fly_timed(trial, settings):
     """Return the outcome, and each call's milliseconds of CPU with the process's peak megabytes."""
-    calls = {}
+    tracking, views, plans, megabytes = [], [], [], []
 
-    def watch(name, owner, method):
-        function, rows = getattr(owner, method), calls.setdefault(name, [])
+    def watch(owner, method, note):
+        function = getattr(owner, method)
 
         def timed(*arguments):
             started = time.thread_time()
             result = function(*arguments)
-            taken = 1000 * (time.thread_time() - started)
-            rows.append((taken, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000))
+            note(1000 * (time.thread_time() - started))
             return result
 
         setattr(owner, method, timed)
 
-    watch("map", Avoider, "_map")
-    watch("plan", Detours, "plan")
-    return fly_in_process(trial, settings), calls
+    def note_view(taken):
+        views.append((taken - sum(tracking), taken))
+        megabytes.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000)
+        tracking.clear()
+
+    watch(Movers, "_track", tracking.append)
+    watch(Avoider, "_map", note_view)
+    watch(Detours, "plan", plans.append)
+    return fly_in_process(trial, settings), (*np.transpose(views), plans, megabytes)
 
 
 def timing(arguments):
-    headings = "Map update (ms): median, 99%", "Replan (ms): median, 99%", "Peak memory (MB)"
+    headings = "Map update (ms)", "With the movers' IMM (ms)", "Replan (ms)", "Peak memory (MB)"
     print_header("Flight", "Outcome", "Part of it", *headings)
     for name in arguments.worlds:
         scenario, path = load_scenario(name), arguments.out / f"long-{name}.yaml"
@@ -73,10 +79,10 @@ def timing(arguments):
         )
         [(_, (result, calls))] = fly_each([trial], settings, 1, fly_timed)
         for label, tenth in (("First tenth", 0), ("Last tenth", -1)):
-            parts = [np.array_split(np.array(rows), 10)[tenth] for rows in calls.values()]
-            times = (", ".join(f"{t:.1f}" for t in np.percentile(p[:, 0], [50, 99])) for p in parts)
+            *parts, megabytes = (np.array_split(np.array(rows), 10)[tenth] for rows in calls)
+            times = (", ".join(f"{t:.1f}" for t in np.percentile(p, [50, 99])) for p in parts)
             flight = f"`{name}`, {10 * scenario.follow_time:g} s", result["outcome"]
-            print_row(*flight, label, *times, f"{parts[0][-1, 1]:.0f}")
+            print_row(*flight, label, *times, f"{megabytes[-1]:.0f}")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ class Clusters:
         links[1::2, ::2] = mask[1:] & mask[:-1] & down
         links[::2, 1::2] = mask[:, 1:] & mask[:, :-1] & across
         _, labels = cv2.connectedComponents(links, connectivity=4)
-        return cls(view, view.points[mask], labels[::2, ::2][mask] - 1)
+        return cls(view, view.points_of(mask), labels[::2, ::2][mask] - 1)
 
     def joined(self, rows: np.ndarray) -> "Clusters":
         """Only these, with any that overlap in plan as one, such as a car's roof and bonnet."""
@@ -50,7 +50,7 @@ class Clusters:
         new_labels = np.full(len(self.sizes), -1)
         new_labels[rows] = groups
         labels = new_labels[self.labels]
-        return Clusters(self._view, self.points[labels >= 0], labels[labels >= 0])
+        return Clusters(self._view, self.points.compress(labels >= 0, axis=0), labels[labels >= 0])
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         return np.bincount(self.labels, values, len(self.sizes)) / self.sizes
@@ -58,5 +58,5 @@ class Clusters:
     def tops(self) -> np.ndarray:
         """Their heights in odom, or infinity where the space just over one is out of view."""
         tops = self.points[np.lexsort([self.points[:, 2], self.labels])[self.sizes.cumsum() - 1]]
-        _, _, is_in_view = self._view.locate(tops + np.array([0, 0, _HEADROOM]))
+        is_in_view = self._view.frames(tops + np.array([0, 0, _HEADROOM]))
         return np.where(is_in_view, tops[:, 2], np.inf)

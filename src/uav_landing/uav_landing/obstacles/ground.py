@@ -20,7 +20,8 @@ class Ground:
     normal: np.ndarray  # Its z is 1.
 
     def height_of(self, points: np.ndarray) -> np.ndarray:
-        return points @ self.normal - self.point @ self.normal
+        heights = points.reshape(-1, 3) @ self.normal - self.point @ self.normal
+        return heights.reshape(points.shape[:-1])
 
     def holds(self, view: View) -> np.ndarray:
         """Which blocks show the ground, or something lower."""
@@ -29,11 +30,12 @@ class Ground:
 
     def hits_within(self, view: View, depth: float) -> np.ndarray:
         """Which rays must meet something within this depth, if only the ground."""
-        return self.height_of(view.pose.position + depth * view.directions) < 0
+        falls = view.directions.reshape(-1, 3) @ self.normal.astype(np.float32)
+        return falls.reshape(view.depth.shape) < -self.height_of(view.pose.position) / depth
 
 
 def fit_ground(view: View) -> Ground | None:
-    points = view.points[::2, ::2][view.valid[::2, ::2]]
+    points = view.points[::2, ::2].reshape(-1, 3).compress(view.valid[::2, ::2].ravel(), axis=0)
     heights, enough = np.sort(points[:, 2]), max(_MIN_POINTS, int(_MIN_SHARE * len(points)))
     dense = np.flatnonzero(heights[enough:] - heights[: len(heights[enough:])] < THICKNESS)
     if not len(dense) or heights[dense[0]] > view.pose.position[2] - THICKNESS:

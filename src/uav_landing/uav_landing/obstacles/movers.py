@@ -26,6 +26,8 @@ AT_REST_AFTER_NS = to_ns(3.0)
 WAKE_NS, WAKE_TIME, MIN_WAKE_SPEED = to_ns(1.0), 2.5, 0.25
 MAX_WAKE_RADIUS = 0.45  # A long thing's cylinder also holds what stands beside it.
 _MIN_BLOCKS, _MIN_SHARE = 5, 0.15  # Of a cluster, in space that was free.
+_SAMPLES = 200  # A larger cluster is judged on about this many of its blocks.
+_GOLDEN = (5**0.5 - 1) / 2
 _MODELS = (
     Model("standing", 5, 0.2, (1e-3, 1e-3), moves=False),
     Model("constant_velocity", 4, 1, (0.1, 0.1)),
@@ -66,11 +68,13 @@ class Movers:
         if len(rows) or len(self._filter.scene.last):
             # Two cameras' frames come a little out of order, by less than a mover's position errs.
             self.stamp_ns = max(view.stamp_ns, self.stamp_ns + 1)
-            sightings = _sightings(clusters.joined(rows[:MAX_MOVERS]), camera, floor)
-            tracks = self._filter.update(self.stamp_ns, sightings)
-            self.tracks = [_stood_on(track, floor) for track in tracks]
+            self._track(clusters.joined(rows[:MAX_MOVERS]), camera, floor)
             self._wipe_wakes(surfaces)
         return moving[clusters.labels]
+
+    def _track(self, clusters: Clusters, camera: complex, floor: float) -> None:
+        tracks = self._filter.update(self.stamp_ns, _sightings(clusters, camera, floor))
+        self.tracks = [_stood_on(track, floor) for track in tracks]
 
     def _wipe_wakes(self, surfaces: Surfaces) -> None:
         self._found_ns = {t.id: self._found_ns.get(t.id, self.stamp_ns) for t in self.tracks}
@@ -86,11 +90,14 @@ class Movers:
             witnesses += [views[-ago] for ago in {min(ago, len(views)) for ago in ages} - {0}]
         own.append(view)
         small = clusters.radii < MAX_RADIUS
-        was_free, doubted = np.zeros(len(clusters.points), bool), small[clusters.labels]
-        points = clusters.points[doubted]
-        if witnesses and len(points):
-            was_free[doubted] = np.any([w.sees_through(points) for w in witnesses], axis=0)
-        shares = clusters.mean(was_free)
+        labels = clusters.labels
+        lots = np.arange(len(labels)) * _GOLDEN % 1  # Even, and in step with no cluster's width.
+        doubted = np.flatnonzero(lots < (small * _SAMPLES / clusters.sizes)[labels])
+        points, was_free = clusters.points.take(doubted, axis=0), np.zeros(len(doubted), bool)
+        for witness in witnesses if len(doubted) else ():
+            was_free |= witness.sees_through(points)
+        free, asked = (np.bincount(labels[doubted], w, len(small)) for w in (was_free, None))
+        shares = free / np.maximum(asked, 1)
         return (shares > _MIN_SHARE) & (shares * clusters.sizes >= _MIN_BLOCKS)
 
     def _tracked(

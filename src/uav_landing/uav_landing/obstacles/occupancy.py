@@ -12,6 +12,7 @@ MISS = 2  # Hits that one look through a voxel undoes.
 CELL, CELLS = 0.4, (64, 64, 32)
 # Further out than free space is kept, or a cell could stay seen with its obstacle forgotten.
 _KEPT_WITHIN = VOXEL * (np.array(VOXELS) / 2 - 1)
+_WRAP = np.array(VOXELS)[:, None] - 1  # Each is a power of two.
 _RECENTRE_CELLS = 2
 _RAY_SPACING = 3
 
@@ -21,6 +22,7 @@ class Surfaces:
 
     def __init__(self) -> None:
         self._hits = np.zeros(np.prod(VOXELS), np.int8)
+        self._firsts = np.zeros(np.prod(VOXELS), np.int32)
         self._voxels = np.zeros(0, np.int64)  # Those with any hits.
         self._points = np.zeros((0, 3))  # Kept column by column, which halves the time.
 
@@ -34,12 +36,15 @@ class Surfaces:
     def update(self, view: View, points: np.ndarray) -> None:
         """Add the view's standing points, and weaken the old ones that it looks through."""
         hits, camera = self._hits, view.pose.position
-        left_behind = (np.abs(self._points - camera) > _KEPT_WITHIN).any(axis=1)
-        hits[self._voxels[view.sees_through(self._points)]] -= MISS
-        hits[self._voxels[left_behind | (hits[self._voxels] < 0)]] = 0
+        weakened = self._voxels[view.sees_through(self._points)]
+        hits[weakened] = np.maximum(hits[weakened] - MISS, 0)
+        hits[self._voxels[~_within_reach(self._points, camera)]] = 0
 
-        points = points[(np.abs(np.asfortranarray(points) - camera) < _KEPT_WITHIN).all(axis=1)]
-        voxels, first = np.unique(_voxel_of(points), return_index=True)
+        points = points.compress(_within_reach(points, camera), axis=0)
+        voxels, order = _voxel_of(points), np.arange(len(points), dtype=np.int32)
+        self._firsts[voxels[::-1]] = order[::-1]  # Much faster than sorting them.
+        first = np.flatnonzero(self._firsts[voxels] == order)
+        voxels = voxels[first]
         counts = np.minimum(hits[voxels] + 1, MAX_HITS)
         hits[voxels] = 0  # For a moment, so that their older points are dropped.
         self._keep(hits[self._voxels] > 0)
@@ -57,7 +62,16 @@ class Surfaces:
 
 
 def _voxel_of(points: np.ndarray) -> np.ndarray:
-    return np.ravel_multi_index(tuple(np.floor(points.T / VOXEL).astype(int)), VOXELS, "wrap")
+    x, y, z = np.floor(points.T / VOXEL).astype(int, order="C") & _WRAP
+    return (x * VOXELS[1] + y) * VOXELS[2] + z
+
+
+def _within_reach(points: np.ndarray, camera: np.ndarray) -> np.ndarray:
+    x, y, z = (
+        (axis > at - reach) & (axis < at + reach)
+        for axis, at, reach in zip(points.T, camera, _KEPT_WITHIN, strict=True)
+    )
+    return x & y & z
 
 
 class SeenSpace:
@@ -83,8 +97,8 @@ class SeenSpace:
         free, directions = view.free_depth[rows, columns].ravel(), view.directions[rows, columns]
         depths = np.minimum(np.arange(0, free.max(), CELL, dtype=np.float32)[:, None], free.clip(0))
         start = (view.pose.position / CELL - self._corner).astype(np.float32)
-        cells = start[:, None, None] + directions.reshape(-1, 3).T[:, None] / CELL * depths
-        self._seen.put(_cell_of(cells), True)
+        cells = start[:, None, None] + (directions.reshape(-1, 3).T / CELL).copy()[:, None] * depths
+        self._seen.reshape(-1)[_cell_of(cells)] = True
         # Whatever lies outside the grid falls on its faces.
         self._seen[[0, -1]] = self._seen[:, [0, -1]] = self._seen[:, :, [0, -1]] = False
 
@@ -107,4 +121,7 @@ def _corner_for(position: np.ndarray) -> np.ndarray:
 
 
 def _cell_of(cells: np.ndarray) -> np.ndarray:
-    return np.ravel_multi_index(tuple(cells.astype(np.intp)), CELLS, "clip")
+    x, y, z = (
+        axis.clip(0, size - 1).astype(np.int32) for axis, size in zip(cells, CELLS, strict=True)
+    )
+    return (x * CELLS[1] + y) * CELLS[2] + z

@@ -50,7 +50,7 @@ class Surroundings:
 
         clusters = Clusters.within(view, standing)
         moving[standing] = self.movers.update(view, clusters, self.surfaces, floor)
-        self.surfaces.update(view, view.points[standing & ~moving])
+        self.surfaces.update(view, view.points_of(standing & ~moving))
         self.seen.update(view)
         return moving
 

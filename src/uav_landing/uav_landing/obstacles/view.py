@@ -13,6 +13,8 @@ from uav_common.stamped import Image
 POOLED_WIDTH = 80  # About a degree a block, which is twice the odometry's attitude error.
 _MAX_POOLING = 4  # The least of more pixels would be mostly noise, so larger images are thinned.
 _MARGIN, _MARGIN_SIGMAS = 0.1, 1.5  # Short of a return, what may still be its surface.
+_NEAREST = 0.3
+_REMAP = 32000  # The most that OpenCV looks up at once.
 AROUND = np.ones((3, 3), np.uint8)
 
 
@@ -26,8 +28,8 @@ class Lens:
         self.block = self.stride * self.pooling
         self.rays = self._rays(self.block, (self.block - self.stride) / 2)
         scale = shape[1] / camera.size_px[0] / self.block
-        self.focal = camera.matrix.diagonal()[:2] * scale
-        self.centre = (camera.matrix[:2, 2] + 0.5) * scale  # From the first block's corner.
+        self.matrix = np.diag([scale, scale, 1]) @ camera.matrix  # In blocks.
+        self.matrix[:2, 2] += (scale - 1) / 2
 
     @cached_property
     def fine_rays(self) -> np.ndarray:
@@ -52,28 +54,44 @@ class View:
         self.pixels = image.pixels[: rows : lens.stride, : columns : lens.stride]
         pooled = _pooled(self.pixels, lens.pooling)
         self.valid = (pooled > 0) & (pooled < depth_range)
-        self.depth = np.where(self.valid, pooled, depth_range).astype(np.float32)
+        self.depth = np.where(self.valid, pooled, np.float32(depth_range))
         self.sigma = pixel_sigma(self.depth)
-        self.directions = lens.rays @ pose.rotation.T.astype(np.float32)
-        self.points = pose.position + self.directions * self.depth[..., None]
+        self.directions = cv2.transform(lens.rays, pose.rotation)
+        offsets = cv2.multiply(lens.rays, cv2.merge([self.depth] * 3), dtype=cv2.CV_64F)
+        self.points = cv2.transform(offsets, np.column_stack([pose.rotation, pose.position]))
         # What lies beside a ray may be on it, for all that the attitude is known.
         nearest = cv2.erode(self.depth, AROUND)
         self.free_depth = nearest - _MARGIN - _MARGIN_SIGMAS * pixel_sigma(nearest)
+        self._free_inside = cv2.copyMakeBorder(
+            self.free_depth[1:-1, 1:-1], 1, 1, 1, 1, cv2.BORDER_CONSTANT
+        )
+        turn = lens.matrix @ pose.rotation.T
+        self._projection = np.column_stack([turn, -turn @ pose.position])
+
+    def points_of(self, mask: np.ndarray) -> np.ndarray:
+        """Several times as fast as indexing with the mask."""
+        return self.points.reshape(-1, 3).compress(mask.ravel(), axis=0)
 
     def sees_through(self, points: np.ndarray) -> np.ndarray:
         """Whether each point lies where this view shows only air."""
-        blocks, depths, inside = self.locate(points)
-        return inside & (depths < self.free_depth.take(blocks))
+        columns, rows, depths = self._project(points).astype(np.float32)[:, None]
+        free = np.empty_like(depths)
+        for start in range(0, len(points), _REMAP):
+            part = np.s_[:, start : start + _REMAP]
+            free[part] = cv2.remap(self._free_inside, columns[part], rows[part], cv2.INTER_NEAREST)
+        return ((depths > _NEAREST) & (depths < free))[0]
 
-    def locate(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each point's block, its depth, and whether it is in the image at all."""
-        x, y, z = self.pose.rotation.T @ (points.T - self.pose.position[:, None])
-        scale, (rows, columns) = 1 / np.maximum(z, 1e-3), self.depth.shape
-        column = x * scale * self.lens.focal[0] + self.lens.centre[0]
-        row = y * scale * self.lens.focal[1] + self.lens.centre[1]
-        inside = (z > 0.3) & (column >= 1) & (column < columns - 1) & (row >= 1) & (row < rows - 1)
-        blocks = (row * inside).astype(int) * columns + (column * inside).astype(int)
-        return blocks, z, inside
+    def frames(self, points: np.ndarray) -> np.ndarray:
+        """Whether each point is in the image."""
+        seen, limits = self._project(points), np.array(self.depth.shape[::-1])[:, None] - 1.5
+        return (seen[2] > _NEAREST) & ((seen[:2] >= 0.5) & (seen[:2] < limits)).all(axis=0)
+
+    def _project(self, points: np.ndarray) -> np.ndarray:
+        """Return the columns and rows in blocks, and the depths."""
+        seen = self._projection[:, :3] @ points.T
+        seen += self._projection[:, 3:]
+        seen[:2] /= np.maximum(seen[2], _NEAREST)
+        return seen
 
 
 def _pooled(pixels: np.ndarray, side: int) -> np.ndarray:
@@ -82,4 +100,4 @@ def _pooled(pixels: np.ndarray, side: int) -> np.ndarray:
         pixels = np.minimum(1000 * in_metres(pixels), 65535).round().astype(np.uint16)
     # Less one, a hole wraps round to the furthest depth of all.
     nearest = cv2.erode(pixels - np.uint16(1), np.ones((side, side), np.uint8), anchor=(0, 0))
-    return in_metres(nearest[::side, ::side] + np.uint16(1))
+    return (nearest[::side, ::side] + np.uint16(1)) * np.float32(0.001)
