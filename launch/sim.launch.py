@@ -20,6 +20,7 @@ def generate_launch_description():
         ("seed", str(Trial.seed), "Sets the route, wind, start and all noise"),
         ("speed", "", "The vehicle's speed in m/s, if not the scenario's"),
         ("route", "", "A CSV of t, x and y to drive as recorded"),
+        ("photos", "", "A folder of images/ and masks/ to lay on the surveyed surface"),
         ("sensors", Trial.sensors, " or ".join(SENSORS)),
         ("settings", "", "A YAML file of changes to the stack's settings"),
     ]
@@ -37,11 +38,13 @@ def start_nodes(context):
     given = context.launch_configurations
     gui, rviz = (given[name].lower() == "true" for name in ("gui", "rviz"))
     options = {
-        key: given[key] for key in ("out", "seed", "speed", "route", "sensors") if given[key]
+        key: given[key]
+        for key in ("out", "seed", "speed", "route", "photos", "sensors")
+        if given[key]
     }
     trial = Trial(name=given["scenario"], gui=gui, real_time=gui or rviz).updated(options)
     trial, settings = composition.prepare(trial, given["settings"])
-    parameters = composition.write_parameters(trial, settings)
+    parameters = composition.write_parameters(trial, composition.surveying_to(settings, trial.out))
     isolate_gazebo()
     print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}")
 

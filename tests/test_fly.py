@@ -48,13 +48,13 @@ def messages(out, topic):
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
-    out = tmp_path_factory.mktemp("demo")
-    return out, *fly(out, "demo", "--ros", "--sensors", "rendered")
+def ride(tmp_path_factory):
+    out = tmp_path_factory.mktemp("ride")
+    return out, *fly(out, "ride", "--ros", "--sensors", "rendered")
 
 
-def test_the_nodes_take_off_follow_and_land_over_dds(demo):
-    out, status, result = demo
+def test_the_nodes_take_off_follow_and_land_over_dds(ride):
+    out, status, result = ride
     assert (status, result["outcome"], result["deck_speed_mps"]) == (0, "landed", 4.2)
     assert result["touchdown_error_m"] < 0.25
     assert result["motors_off_height_m"] < 0.02
@@ -72,12 +72,12 @@ def test_the_nodes_take_off_follow_and_land_over_dds(demo):
     ]
 
 
-def test_the_bag_shows_the_standard_rates_and_delays(demo):
+def test_the_bag_shows_the_standard_rates_and_delays(ride):
     for topic, period, (soonest, latest) in (
         ("/odometry", 20, (20, 20)),
         ("/camera/color/image_raw/compressed", 40, (40, 80)),
     ):
-        entries = messages(demo[0], topic)
+        entries = messages(ride[0], topic)
         stamps_ms = np.array(
             [m.header.stamp.sec * 1000 + m.header.stamp.nanosec // 10**6 for _, m in entries]
         )
@@ -86,8 +86,8 @@ def test_the_bag_shows_the_standard_rates_and_delays(demo):
         assert soonest <= delays_ms.min() <= delays_ms.max() == latest
 
 
-def test_the_report_is_self_contained_and_shows_detections(demo):
-    page = (demo[0] / "report.html").read_text()
+def test_the_report_is_self_contained_and_shows_detections(ride):
+    page = (ride[0] / "report.html").read_text()
     assert all(url.startswith("data:") for url in re.findall(r'(?:src|href)="([^"]*)"', page))
     assert page.count("data:image/svg+xml") == 2
     pictures = re.findall(r"data:image/jpeg;base64,([^\"]+)", page)
@@ -185,7 +185,7 @@ def test_a_user_drives_the_vehicle_through_cmd_vel(tmp_path):
 
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
 def test_stopping_a_flight_leaves_no_process_and_a_readable_bag(tmp_path, number, status):
-    command = ["uav-sim", "fly", "demo", "--ros", "--out", tmp_path]
+    command = ["uav-sim", "fly", "ride", "--ros", "--out", tmp_path]
     with subprocess.Popen(command, stderr=subprocess.PIPE, start_new_session=True) as process:
         wait_until(
             lambda: any(path.stat().st_size > 10_000 for path in tmp_path.glob("bag/*.mcap"))

@@ -8,13 +8,14 @@ from matplotlib.path import Path
 
 from uav_common import topics
 from uav_common.errors import InputError
+from uav_common.geodesy import east_and_north
 from uav_common.geometry import GRAVITY
 from uav_common.stamped import Setpoint, VehicleReport, to_ns
 from uav_landing.escape import SetpointPlayer, with_escape
 from uav_landing.geofence import Geofence
 from uav_landing.settings import PlannerSettings
 from uav_landing.trajectory import Goal, Trajectory, View
-from uav_landing.vehicle_link import VehicleLink, east_and_north
+from uav_landing.vehicle_link import VehicleLink
 
 STILL = np.zeros(2)
 NOTCHED = np.array([[0, 0], [60, 0], [60, 40], [35, 40], [35, 10], [25, 10], [25, 40], [0, 40]])

@@ -1,4 +1,9 @@
-# Ride the vehicle onto the figure eight, take off, follow it, and land on it again.
+# Ride the vehicle, take off, follow it, map the cracks in the road, and land on it as it drives.
 route: figure_eight
+speed: 3.0
 start: deck
-follow_time: 9.0
+follow_time: 5.0
+survey: road
+survey_size: [4.0, 2.6]
+vehicle_reports: true
+time_limit: 60.0

@@ -9,10 +9,11 @@ import yaml
 
 from crackdet_ros.detector import RUNTIMES, Detector
 from crackdet_ros.predict import predict
-from crackdet_ros.survey.cracks import Scale
+from crackdet_ros.survey.cracks import DEFAULT_CLASS_LIMITS_MM, Scale, WidthClasses
 from crackdet_ros.training.recipes import RECIPES, Recipe
 from uav_common.errors import InputError, exit_code_of
 
+_ROLES = ("photos", "depth", "odometry")
 _DATA = "a data.yaml, or a folder of images/ with masks/, labels/, labelTxt/ or Annotations/"
 
 
@@ -36,9 +37,16 @@ def main(argv: list[str] | None = None) -> int:
         type=float,
         nargs="+",
         metavar="MM",
-        help=f"their limits; default: {' '.join(map(str, Scale.class_limits_mm))}",
+        help=f"their limits; default: {' '.join(map(str, DEFAULT_CLASS_LIMITS_MM))}",
     )
     command.set_defaults(run=_predict)
+
+    command = commands.add_parser("survey", parents=[new_folder], help="map a flight's cracks")
+    command.add_argument("source", type=Path, help="a ROS 2 bag, or a survey's folder to remake")
+    command.add_argument("--settings", type=Path, metavar="YAML", help="the surveyor's settings")
+    for role in _ROLES:
+        command.add_argument(f"--{role}", metavar="TOPIC", help="if it has another name in the bag")
+    command.set_defaults(run=_survey)
 
     command = commands.add_parser("val", parents=[detecting], help="score a model against labels")
     command.add_argument("data", type=Path, help=_DATA)
@@ -90,13 +98,23 @@ def _require(*modules: str) -> None:
 
 
 def _predict(arguments: argparse.Namespace) -> int:
-    scale, limits = None, tuple(arguments.width_classes or Scale.class_limits_mm)
+    scale, limits = None, tuple(arguments.width_classes or DEFAULT_CLASS_LIMITS_MM)
     if arguments.mm_per_px is not None:
-        scale = Scale(arguments.mm_per_px, limits)
+        scale = Scale(arguments.mm_per_px, WidthClasses(limits))
     elif arguments.width_classes:
         raise InputError("--width-classes needs --mm-per-px")
     detector = Detector(arguments.model, arguments.runtime, arguments.threshold)
     return 1 if predict(detector, arguments.source, arguments.out, scale) else 0
+
+
+def _survey(arguments: argparse.Namespace) -> int:
+    from crackdet_ros.survey.offline import survey
+    from crackdet_ros.survey.settings import SurveyorSettings
+
+    settings = SurveyorSettings(threads=0)
+    settings = settings.updated_from(arguments.settings) if arguments.settings else settings
+    survey(arguments.source, arguments.out, settings, {r: getattr(arguments, r) for r in _ROLES})
+    return 0
 
 
 def _val(arguments: argparse.Namespace) -> int:

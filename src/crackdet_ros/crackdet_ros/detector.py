@@ -47,7 +47,7 @@ class Detector:
 
     def __call__(self, image: np.ndarray | str | Path, threshold: float | None = None) -> Boxes:
         """Detect in a file, or an 8-bit BGR or grey array. Boxes come best first, in its pixels."""
-        grey = _to_grey(read_image(Path(image)) if isinstance(image, str | Path) else image)
+        grey = to_grey(read_image(Path(image)) if isinstance(image, str | Path) else image)
         small = shrunk(grey, self.info.max_side_px)
         boxes = self._detect(small, threshold or self.threshold)
         boxes = boxes.resized(np.divide(grey.shape, small.shape)[::-1])
@@ -114,7 +114,7 @@ def _open_session(model: str | Path, threads: int) -> onnxruntime.InferenceSessi
         raise InputError(f"{path} is not a usable ONNX model: {error}") from None
 
 
-def _to_grey(image: np.ndarray) -> np.ndarray:
+def to_grey(image: np.ndarray) -> np.ndarray:
     if not isinstance(image, np.ndarray):
         raise InputError(f"expected an image array, got {type(image).__name__}")
     is_image = image.ndim == 2 or (image.ndim == 3 and image.shape[2] in (3, 4))

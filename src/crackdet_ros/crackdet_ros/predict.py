@@ -13,10 +13,10 @@ from tqdm import tqdm
 
 from crackdet_ros.datasets.labels import yolo_obb_lines
 from crackdet_ros.detector import Detector
-from crackdet_ros.model_info import is_linear
 from crackdet_ros.sources import image_files, is_video, open_video, read_image, write_image
-from crackdet_ros.survey.cracks import Scale, cracks_of, write_survey
-from crackdet_ros.survey.tracing import draw_traces, trace
+from crackdet_ros.survey.cracks import Scale, cracks_of
+from crackdet_ros.survey.files import write_survey
+from crackdet_ros.survey.tracing import crack_boxes, draw_traces, require_cracks, trace
 from uav_common.boxes import Boxes, draw_boxes
 from uav_common.errors import InputError, claim_output_folder
 
@@ -31,8 +31,8 @@ class _Job(NamedTuple):
 
 def predict(detector: Detector, source: str, out: Path, scale: Scale | None = None) -> int:
     """Process everything that can be read. Return how many files could not."""
-    if scale and not any(map(is_linear, detector.info.classes)):
-        raise InputError("this model finds no cracks, so it has no widths to measure")
+    if scale:
+        require_cracks(detector)
     videos = [Path(source)] if is_video(source) else []
     files = videos or image_files(Path(source), videos=True)
     if videos:
@@ -92,9 +92,10 @@ def _process(job: _Job, image: np.ndarray, source: Path, name: str) -> tuple[int
     boxes = _detect_and_save(job.detector, image, source, name, job.out)
     if not job.scale:
         return len(boxes), draw_boxes(image, boxes)
-    linear = np.array([is_linear(name) for name in job.detector.info.classes])
-    traces = trace(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), boxes.select(linear[boxes.class_ids]))
-    write_survey(job.out / "cracks", name, source.name, job.scale, cracks_of(traces, job.scale))
+    traces = trace(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), crack_boxes(job.detector, boxes))
+    facts: dict[str, object] = {"source": source.name, "mm_per_px": job.scale.mm_per_px}
+    facts["class_limits_mm"] = job.scale.classes.limits_mm
+    write_survey(job.out / "cracks" / f"{name}.json", facts, cracks_of(traces, job.scale))
     return len(boxes), draw_traces(image, traces)
 
 

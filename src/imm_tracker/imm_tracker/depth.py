@@ -1,28 +1,15 @@
 """Reading depth images that are aligned to the colour image, at any resolution."""
 
-from typing import TypeVar
-
 import numpy as np
 
 from uav_common.camera import CameraModel
+from uav_common.depth import in_metres, pixel_sigma
 
-_SIGMA, _SIGMA_PER_M2 = 0.002, 0.003  # A stereo camera's error grows with z squared.
 _MAX_AVERAGING = 3.0  # Neighbouring pixels err together, so a patch is no better than this.
 _PATCH_PER_SIDE = 0.1  # Well inside the object, so that its edge and what is behind never count.
 _MAX_PATCH_RADIUS_PX = 8
 _MIN_VALID_SHARE = 0.3
 _MAX_CLOUD_SIDE = 80
-Depth = TypeVar("Depth", float, np.ndarray)
-
-
-def pixel_sigma(z: Depth) -> Depth:
-    return _SIGMA + _SIGMA_PER_M2 * z * z
-
-
-def in_metres(raw: np.ndarray) -> np.ndarray:
-    """Return floats, with 0 for every kind of hole (REP 118)."""
-    metres = raw * (0.001 if raw.dtype.kind == "u" else 1.0)
-    return np.where(np.isfinite(metres) & (metres > 0), metres, 0.0)
 
 
 def depth_at(

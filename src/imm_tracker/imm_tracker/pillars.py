@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from imm_tracker.depth import pixel_sigma
+from uav_common.depth import pixel_sigma
 
 MIN_POINTS = 12
 _BINS = 24

@@ -1,6 +1,6 @@
 """A calibrated camera, and where it is mounted."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -38,12 +38,20 @@ class CameraModel:
     def horizontal_fov(self) -> float:
         return float(2 * np.arctan(self.size_px[0] / 2 / self.focal_px))
 
+    def resized(self, size_px: tuple[int, ...]) -> "CameraModel":
+        scale = np.divide(size_px, self.size_px)
+        matrix = np.diag([*scale, 1]) @ self.matrix
+        matrix[:2, 2] += (scale - 1) / 2
+        return replace(self, size_px=(size_px[0], size_px[1]), matrix=matrix)
+
     def rays(self, pixels: np.ndarray) -> np.ndarray:
         """Return the point at a depth of 1 behind each pixel, in the optical frame."""
         points = cv2.undistortPoints(pixels.reshape(-1, 1, 2), self.matrix, self.distortion)
         return np.column_stack([points.reshape(-1, 2), np.ones(len(points))])
 
     def project(self, points: np.ndarray) -> np.ndarray:
+        if not self.distortion.any():  # OpenCV also works out Jacobians, which is slow for many.
+            return np.atleast_2d(points) @ self.matrix[:2].T / np.atleast_2d(points)[:, 2:]
         zero = np.zeros(3)
         return cv2.projectPoints(points, zero, zero, self.matrix, self.distortion)[0].reshape(-1, 2)
 
@@ -70,6 +78,10 @@ class Mounts:
 
     def add(self, parent: str, child: str, parent_from_child: Pose) -> None:
         self._parents[child] = parent, parent_from_child
+
+    def add_all(self, links: list[tuple[str, str, Pose]]) -> None:
+        for link in links:
+            self.add(*link)
 
     def find(self, body_frame: str, sensor_frame: str) -> Pose:
         """Return body_from_sensor."""

@@ -4,7 +4,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
@@ -19,7 +19,6 @@ from rclpy.signals import SignalHandlerOptions
 from uav_common.camera import Mounts
 from uav_common.errors import InputError, exit_code_of
 from uav_common.interrupts import stop_requested
-from uav_common.messages.motion import Link
 from uav_common.messages.status import Level, Status
 from uav_common.settings import Settings, unknown_name
 from uav_common.topics import DIAGNOSTICS, TF_STATIC, Delivery, Topic
@@ -92,11 +91,12 @@ class StackNode(Node, Generic[S]):
             self._expected.append(name)
 
     def subscribe_to_mounts(self, mounts: Mounts) -> None:
-        def add(links: list[Link]) -> None:
-            for link in links:
-                mounts.add(*link)
+        self.subscribe(TF_STATIC, mounts.add_all, queue=100, expected=False)
 
-        self.subscribe(TF_STATIC, add, queue=100, expected=False)
+    def subscribe_either_way(self, topic: Topic, callback: Callable[[Any], None]) -> None:
+        """For what may be latched before this node starts, or sent without latching."""
+        for delivery in (Delivery.RELIABLE, Delivery.LATCHED):
+            self.subscribe(replace(topic, delivery=delivery), callback, 1, expected=False)
 
     def _declare_settings(self, defaults: S, live: tuple[str, ...]) -> S:
         meaning = "Never drop sensor messages. For lockstep; it needs reliable publishers."
@@ -149,14 +149,14 @@ def run_node(make_node: Callable[[], Node], work: Callable[[Any], int] | None = 
         stop_requested.listen()
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         try:
-            return (work or _spin)(make_node())
+            return (work or spin)(make_node())
         finally:
             rclpy.shutdown()
 
     return exit_code_of(run)
 
 
-def _spin(node: Node) -> int:
+def spin(node: Node) -> int:
     executor = SingleThreadedExecutor()
     executor.add_node(node)
     while not stop_requested:

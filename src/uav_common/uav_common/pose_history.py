@@ -27,6 +27,9 @@ class PoseHistory:
         while state.stamp_ns - self._states[0].stamp_ns > HISTORY_NS:
             self._states.popleft()
 
+    def nearest(self, stamp_ns: int) -> BodyState:
+        return min(self._states, key=lambda state: abs(state.stamp_ns - stamp_ns))
+
     def pose_at(self, stamp_ns: int) -> Pose | None:
         """Interpolate, or return None where odometry does not cover the stamp."""
         index = bisect_left(self._states, stamp_ns, key=lambda state: state.stamp_ns)

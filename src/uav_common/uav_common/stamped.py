@@ -133,3 +133,19 @@ class Cloud:
     stamp_ns: int
     points: np.ndarray
     frame: str = ODOM_FRAME
+
+
+@dataclass(frozen=True)
+class Viewfinder:
+    """What the planner must know of the inspection camera, and of the surface in one photo."""
+
+    stamp_ns: int
+    looks_down: bool
+    bearing: float  # From the nose, of a camera that looks level.
+    reach: float  # From the body frame to the camera, along its axis.
+    focal_px: float
+    across_px: float  # The photo's side across the lanes.
+    pace_px: float  # Per second. Any faster, photos would blur or overlap too little.
+    surface: np.ndarray | None = None  # A point on it, then its normal.
+    rise: float = 0.0  # Of the tallest thing on it.
+    backlog: float = 0  # Photos that wait to be surveyed.

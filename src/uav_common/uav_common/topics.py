@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import cache
 from typing import Any
 
 from uav_common import wire
-from uav_common.messages import markers, motion, status, vision
+from uav_common.messages import markers, motion, status, survey, vision
 
 
 class Delivery(Enum):
@@ -30,6 +31,7 @@ class Topic:
         return self.decode(wire.deserialise(self.type, data))
 
 
+@cache
 def compressed(colour: Topic) -> Topic:
     codec = vision.encode_jpeg, vision.decode_compressed
     name, kind = f"{colour.name}/compressed", "sensor_msgs/msg/CompressedImage"
@@ -103,6 +105,17 @@ STATIC_CLOUD = replace(MAP, name="camera/static_cloud")
 FORWARD_STATIC_CLOUD = replace(MAP, name="forward/static_cloud")
 MOVERS = replace(TRACKS, name="obstacles/tracks", decode=vision.decode_tracks)
 OBSTACLE_MARKERS = replace(MARKERS, name="obstacles/markers", encode=markers.encode_avoidance)
+
+INSPECTION = replace(COLOUR, name="inspection/image_raw")
+INSPECTION_INFO = replace(CAMERA_INFO, name="inspection/camera_info")
+SURVEY_AREA = Topic(
+    "survey/area", GEOFENCE.type, survey.encode_area, survey.decode_area, Delivery.LATCHED
+)
+VIEWFINDER = Topic(
+    "survey/viewfinder", _STATUS[0], survey.encode_viewfinder, survey.decode_viewfinder
+)
+CRACK_MARKERS = replace(MARKERS, name="survey/markers", encode=markers.encode_cracks)
+SAVE_SURVEY = "survey/save"  # A Trigger service.
 
 SLAM_ODOMETRY = replace(ODOMETRY, name="slam/odometry")
 AUTOPILOT_ODOMETRY = replace(ODOMETRY, name="autopilot/odometry")

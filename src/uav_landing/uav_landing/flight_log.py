@@ -5,13 +5,16 @@ from collections import defaultdict
 import cv2
 import numpy as np
 
+from crackdet_ros.sources import shrunk
+from crackdet_ros.survey.shots import Shot
 from uav_common.boxes import Boxes, draw_boxes
 from uav_common.stamped import Cloud, Image, PredictedPath, to_seconds
 from uav_landing.obstacles.avoider import Advice
+from uav_landing.phases import Phase
 from uav_landing.planner import Command
 
 PLAN_CELL = 0.25
-_JPEG_QUALITY = 65
+_JPEG_QUALITY, _VIEW_WIDTH_PX = 65, 480
 
 
 class ObstacleLog:
@@ -44,7 +47,8 @@ class FlightLog:
         self.pad_in_odom: list[np.ndarray] = []
         self.sightings: dict[float, np.ndarray] = {}
         self.phases: list[tuple[float, str, str]] = []
-        self.pictures: list[tuple[float, bytes]] = []
+        self.pictures: dict[float, bytes] = {}
+        self._photo_times: set[float] = set()
         self.obstacles = ObstacleLog()
 
     def add_positions(
@@ -64,12 +68,38 @@ class FlightLog:
 
     def add_picture(self, image: Image, boxes: Boxes, outside: np.ndarray) -> None:
         """Keep the camera's view with its detections, beside the view from outside."""
-        scale = len(outside) / len(image.pixels)
-        overlay = draw_boxes(image.pixels, boxes)
-        view = cv2.resize(overlay, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-        quality = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]
-        _, jpeg = cv2.imencode(".jpg", np.hstack([outside, view]), quality)
-        self.pictures.append((self._time(image.stamp_ns), jpeg.tobytes()))
+        if not self._is_surveying:
+            scale = len(outside) / len(image.pixels)
+            overlay = draw_boxes(image.pixels, boxes)
+            view = cv2.resize(overlay, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            self.pictures[self._time(image.stamp_ns)] = _jpeg(np.hstack([outside, view]))
+
+    def add_photo(self, photo: Image, outside: np.ndarray) -> None:
+        """While it surveys, the inspection camera takes the down camera's place."""
+        if self._is_surveying:
+            view = shrunk(cv2.cvtColor(photo.pixels, cv2.COLOR_GRAY2BGR), _VIEW_WIDTH_PX)
+            bar = (len(outside) - len(view)) // 2
+            view = np.pad(
+                view, ((bar, len(outside) - len(view) - bar), (0, 0), (0, 0)), constant_values=30
+            )
+            self._photo_times.add(time := self._time(photo.stamp_ns))
+            self.pictures[time] = _jpeg(np.hstack([outside, view]))
+
+    def draw_cracks(self, shot: Shot) -> None:
+        """On the picture of its photo, if there is one."""
+        time, size = self._time(shot.framing.stamp_ns), np.array(shot.framing.camera.size_px)
+        if time in self._photo_times:
+            picture = np.asarray(
+                cv2.imdecode(np.frombuffer(self.pictures[time], np.uint8), cv2.IMREAD_COLOR)
+            )
+            middle = picture.shape[1] - _VIEW_WIDTH_PX / 2, len(picture) / 2
+            for place in (shot.marks[:, :2] - size / 2) * _VIEW_WIDTH_PX / size.max() + middle:
+                cv2.circle(picture, place.astype(int).tolist(), 1, (40, 40, 255), -1)
+            self.pictures[time] = _jpeg(picture)
+
+    @property
+    def _is_surveying(self) -> bool:
+        return bool(self.phases) and self.phases[-1][1] == Phase.SURVEY.value
 
     def last_reason(self) -> str:
         """Why it last departed from the plan, or nothing if it never did."""
@@ -78,3 +108,7 @@ class FlightLog:
 
     def _time(self, stamp_ns: int) -> float:
         return to_seconds(stamp_ns - self._start_ns)
+
+
+def _jpeg(picture: np.ndarray) -> bytes:
+    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()

@@ -17,6 +17,7 @@ from uav_landing.descent import (
 )
 from uav_landing.phases import CLEAR_HEIGHT, CLIMB_RATE, HEIGHT_GAIN, TIMEOUTS, Order, Phase
 from uav_landing.settings import PlannerSettings
+from uav_landing.survey_flight import SurveyFlight
 
 DESCEND_WITHIN = 0.3  # Seconds since the last sighting. Any later and it stops going down.
 SEARCH_COAST_TIME = 3.0
@@ -36,6 +37,7 @@ SITE_HEIGHT_ERROR, SITE_CONTACT_TIME = 1.5, 1.5
 
 Change = tuple[Phase, str] | None
 _ON_THE_GROUND = (Phase.IDLE, Phase.ARM, Phase.DISARM)
+SURVEYING = (Phase.TO_SURVEY, Phase.SURVEY)
 _TO_THE_SITE = (Phase.DIVERT, Phase.LAND_AT_SITE)
 
 
@@ -54,6 +56,7 @@ class Situation:
     is_blind: bool = False  # To obstacles that it is meant to avoid.
     is_blocked: bool = False
     can_land: bool = True
+    survey: SurveyFlight | None = None
 
     @property
     def sees_pad(self) -> bool:
@@ -63,14 +66,15 @@ class Situation:
 class Mission:
     """`reason` says why it is in its phase whenever that is not simply the next step."""
 
-    def __init__(self, reason: str = "") -> None:
+    def __init__(self, among_obstacles: bool, reason: str = "") -> None:
         self.phase, self.reason = Phase.IDLE, reason
         self.elapsed = 0.0
         self._order = Order.FOLLOW
         self._attempts = 0
         self._landing_for: float | None = None  # Since the pad was first seen after the order.
         self._battery_warned = self._must_divert = False
-        self._blocked_for, self._coast_time = 0.0, SEARCH_COAST_TIME
+        self._blocked_for = 0.0
+        self._coast_time = HIDDEN_COAST_TIME if among_obstacles else SEARCH_COAST_TIME
         self._touchdown = TouchdownDetector()
 
     def obey(self, order: Order, armed: bool) -> None:
@@ -97,7 +101,7 @@ class Mission:
             self._enter(Phase.DISARM, reason)  # The request to arm may be on its way.
         elif self.phase in (Phase.ARM, Phase.TAKE_OFF):
             self.reason = reason
-        elif order is not Order.LAND or self.phase in _TO_THE_SITE:
+        elif order is not Order.LAND or self.phase in (*_TO_THE_SITE, *SURVEYING):
             self._enter(Phase.CLIMB, reason)
 
     def interrupt(self, reason: str) -> None:
@@ -105,13 +109,21 @@ class Mission:
         if self.phase not in (*_ON_THE_GROUND, *_TO_THE_SITE, Phase.HOLD):
             self._enter(Phase.CLIMB, reason)
 
+    def end_survey(self, reason: str) -> None:
+        if self.is_to_survey:
+            self._enter(*self._go_home(reason))
+
+    @property
+    def is_to_survey(self) -> bool:
+        return self._order is Order.SURVEY and self.phase not in (Phase.IDLE, Phase.DISARM)
+
     @property
     def watches_pad(self) -> bool:
         if self.phase is Phase.TAKE_OFF:
             return self.elapsed > LIFT_OFF_TIME and self.reason != "geofence"
         if self.phase is Phase.CLIMB:
             return self.reason != "geofence"  # Its way to a stop was checked as a straight line.
-        return self.phase not in (Phase.ARM, Phase.HOLD, *_TO_THE_SITE)
+        return self.phase not in (Phase.ARM, Phase.HOLD, *_TO_THE_SITE, *SURVEYING)
 
     @property
     def is_touching(self) -> bool:
@@ -139,7 +151,6 @@ class Mission:
         """Move on if it is time to, and return the climb rate relative to the deck."""
         self.elapsed += dt
         self._blocked_for = max(0.0, self._blocked_for + (dt if now.is_blocked else -dt))
-        self._coast_time = HIDDEN_COAST_TIME if now.settings.avoid_obstacles else SEARCH_COAST_TIME
         if self._landing_for is not None or (self._order is Order.LAND and now.sees_pad):
             self._landing_for = (self._landing_for or 0) + dt
         if self.phase is Phase.COMMIT:
@@ -178,7 +189,10 @@ class Mission:
             self._must_divert &= phase is not Phase.DIVERT
             return self._give_up("geofence")
         if now.battery_low and not self._battery_warned:
-            self._battery_warned = self._must_divert = True
+            self._battery_warned = True
+            if self.is_to_survey and now.from_site is None:
+                return self._go_home("low_battery")
+            self._must_divert = True
             if settings.standoff or not now.deck.is_tracked:
                 return self._give_up("low_battery")
             self.reason = "low_battery"
@@ -214,6 +228,10 @@ class Mission:
             case Phase.TAKE_OFF | Phase.CLIMB if timed_out:
                 # Braking beside the vehicle is worse than carrying on, so only the operator hears.
                 self.reason, self._order = "cannot_climb", Order.ABORT
+            case Phase.SEARCH | Phase.INTERCEPT | Phase.FOLLOW if self.is_to_survey:
+                return Phase.TO_SURVEY, self.reason
+            case Phase.TO_SURVEY | Phase.SURVEY if now.survey:
+                return self._survey_change(now.survey)
             case Phase.SEARCH | Phase.INTERCEPT | Phase.FOLLOW if now.sees_pad:
                 if self._order is Order.LAND:
                     return Phase.ALIGN, "low_battery" * self._must_divert
@@ -235,6 +253,17 @@ class Mission:
             case Phase.HOLD | Phase.DIVERT | Phase.LAND_AT_SITE:
                 return self._diversion_change(now)
         return None
+
+    def _survey_change(self, survey: SurveyFlight) -> Change:
+        if survey.is_done or survey.is_blind:
+            return self._go_home("surface_unseen" * survey.is_blind)
+        if self.phase is Phase.SURVEY:
+            return (
+                self._go_home("survey_timeout") if self.elapsed > 2 * survey.duration + 30 else None
+            )
+        if survey.is_on_station:
+            return Phase.SURVEY, ""
+        return self._go_home("area_not_reached") if self._timed_out else None
 
     def _approach_change(self, now: Situation) -> Change:
         approach = now.approach
@@ -305,6 +334,8 @@ class Mission:
                 return CLIMB_RATE
             case Phase.FOLLOW | Phase.SEARCH if settings.standoff:
                 return 0.0
+            case Phase.TO_SURVEY | Phase.SURVEY if now.survey:
+                return now.survey.climb_rate
             case Phase.FOLLOW:
                 return toward(settings.follow_height)
             case Phase.SEARCH | Phase.INTERCEPT if now.deck.height is not None:
@@ -353,6 +384,10 @@ class Mission:
         self._attempts += 1
         if self._attempts >= now.settings.max_attempts:
             return self._give_up(reason)
+        return Phase.CLIMB, reason
+
+    def _go_home(self, reason: str) -> tuple[Phase, str]:
+        self._start(Order.LAND)
         return Phase.CLIMB, reason
 
     def _give_up(self, reason: str) -> Change:

@@ -1,14 +1,15 @@
 """The planner node."""
 
 import sys
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from std_srvs.srv import Trigger
 
 from uav_common import topics
+from uav_common.area import Area
 from uav_common.errors import InputError
+from uav_common.geodesy import east_and_north
 from uav_common.messages.status import Level
 from uav_common.node import Output, StackNode, run_node
 from uav_common.stamped import BodyState, VehicleReport
@@ -16,7 +17,6 @@ from uav_landing.geofence import Geofence
 from uav_landing.phases import Order
 from uav_landing.planner import Planner
 from uav_landing.settings import PlannerSettings
-from uav_landing.vehicle_link import east_and_north
 
 
 class PlannerNode(StackNode[PlannerSettings]):
@@ -24,13 +24,21 @@ class PlannerNode(StackNode[PlannerSettings]):
         super().__init__(
             "planner",
             PlannerSettings(),
-            live=("follow_height", "follow_offset", "rendezvous", "safe_site"),
+            live=(
+                "follow_height",
+                "follow_offset",
+                "rendezvous",
+                "safe_site",
+                "survey_area",
+                "survey_mm_per_px",
+            ),
         )
         self._planner = planner = Planner(self.settings)
         self._health = Level.OK, ""
         self._setpoint = Output(self, topics.SETPOINT)
         self._wish = Output(self, topics.WISH)
         self._arm_request = Output(self, topics.ARM_REQUEST)
+        self._area, self._announced_area = Output(self, topics.SURVEY_AREA), tuple[float, ...]()
         self._mission = Output(self, topics.MISSION)
         # Odometry comes last, so that what arrived with it is handled before the step.
         self.subscribe(topics.ARMED, partial(setattr, planner, "armed"), 1, expected=False)
@@ -42,9 +50,11 @@ class PlannerNode(StackNode[PlannerSettings]):
             lookout = planner.lookout
             self.subscribe(topics.DETOUR, partial(setattr, lookout, "detour"), 1, expected=False)
             self.subscribe(topics.OUTLOOK, partial(setattr, lookout, "outlook"), 1)
-        # Twice, since a fence may be latched before this starts, or sent without latching.
-        for topic in (topics.GEOFENCE, replace(topics.GEOFENCE, delivery=topics.Delivery.LATCHED)):
-            self.subscribe(topic, self._set_geofence, 1, expected=False)
+        self.subscribe_either_way(topics.GEOFENCE, self._set_geofence)
+        self.subscribe_either_way(topics.SURVEY_AREA, self._set_survey_area)
+        self.subscribe(
+            topics.VIEWFINDER, partial(setattr, planner, "viewfinder"), 1, expected=False
+        )
         self.subscribe(topics.ODOMETRY, self._step, queue=1)
         for order in Order:
             self.create_service(Trigger, order.value, partial(self._obey, order))
@@ -62,7 +72,13 @@ class PlannerNode(StackNode[PlannerSettings]):
     def _set_geofence(self, corners: np.ndarray) -> None:
         self._planner.geofence = Geofence(corners)
 
+    def _set_survey_area(self, corners: np.ndarray) -> None:
+        self._planner.survey_area = Area(corners).corners if len(corners) else corners
+
     def _step(self, state: BodyState) -> None:
+        if self.settings.survey_area != self._announced_area:  # The surveyor must know it too.
+            self._announced_area = self.settings.survey_area
+            self._area.publish(np.reshape(self.settings.survey_area, (-1, 3)))
         self._planner.settings = self.settings
         command = self._planner.step(state)
         if command.setpoint:
@@ -79,6 +95,7 @@ class PlannerNode(StackNode[PlannerSettings]):
         self._health = health
 
     def _obey(self, order: Order, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+        self._planner.settings = self.settings
         try:
             self._planner.obey(order)
         except InputError as refusal:

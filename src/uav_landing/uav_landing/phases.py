@@ -10,6 +10,7 @@ HEIGHT_GAIN = 1.5  # Climb rate for each metre from the height that it wants.
 class Order(Enum):
     TAKE_OFF = "take_off"
     FOLLOW = "follow"
+    SURVEY = "survey"
     LAND = "land"
     ABORT = "abort"
 
@@ -21,6 +22,8 @@ class Phase(Enum):
     SEARCH = "search"
     INTERCEPT = "intercept"
     FOLLOW = "follow"
+    TO_SURVEY = "to_survey"
+    SURVEY = "survey"
     ALIGN = "align"
     DESCEND = "descend"
     COMMIT = "commit"
@@ -31,12 +34,14 @@ class Phase(Enum):
     LAND_AT_SITE = "land_at_site"
 
 
-# Idle, follow and hold last as long as the operator wants, or the battery allows.
+# Idle, follow and hold last as long as the operator wants, or the battery allows. A survey
+# gets twice the time that its lanes should take.
 TIMEOUTS = {
     Phase.ARM: 3.0,
     Phase.TAKE_OFF: 8.0,
     Phase.SEARCH: 10.0,
     Phase.INTERCEPT: 120.0,
+    Phase.TO_SURVEY: 120.0,
     Phase.ALIGN: 15.0,
     Phase.DESCEND: 12.0,
     Phase.COMMIT: 2.5,

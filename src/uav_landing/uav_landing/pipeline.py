@@ -3,8 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+
+import numpy as np
 
 from crackdet_ros import Detector
+from crackdet_ros.survey.surveyor import Surveyor
+from crackdet_ros.survey.viewer import Viewer
 from imm_tracker.tracker import CameraTracker
 from uav_common.camera import MountedCamera
 from uav_common.errors import InputError
@@ -17,6 +22,7 @@ from uav_common.stamped import (
     PredictedPath,
     Track,
     VehicleReport,
+    Viewfinder,
 )
 from uav_landing.obstacles.avoider import Advice, Avoider
 from uav_landing.phases import Order
@@ -33,21 +39,26 @@ class Perception:
 
 class Pipeline:
     def __init__(self, settings: StackSettings, *cameras: MountedCamera) -> None:
-        """The first camera finds the target, and all of them serve the avoider."""
+        """The first camera finds the target, and the others serve the avoider or the survey."""
         self._settings = settings
         self._tracker = CameraTracker(settings.tracker)
         self._tracker.inputs.camera = cameras[0].model
         self.avoider = Avoider(settings.avoider)
+        self.viewer = Viewer(settings.surveyor)
+        self.avoider.mounts = self.viewer.mounts = mounts = self._tracker.inputs.mounts
         for camera in cameras:
-            link = BODY_FRAME, camera.model.frame, camera.body_from_camera
-            self._tracker.inputs.mounts.add(*link)
-            self.avoider.mounts.add(*link)
+            mounts.add(BODY_FRAME, camera.model.frame, camera.body_from_camera)
             self.avoider.add_camera(camera.model)
+            self.viewer.add_camera(camera.model)
         self._planner = Planner(settings.planner)
 
     @cached_property
     def _detector(self) -> Detector:
         return self._settings.detector.make_detector(self._settings.detector.model)
+
+    @cached_property
+    def surveyor(self) -> Surveyor:
+        return Surveyor(self._settings.surveyor, self._settings.surveyor.new_folder())
 
     def perceive(self, view: Image | Detections, depth: Image) -> Perception:
         """Take a colour image, or detections made elsewhere, after the odometry of its instant."""
@@ -65,12 +76,34 @@ class Pipeline:
         """Take any camera's depth, after the odometry of its instant."""
         if not self._settings.planner.avoid_obstacles:
             return None
-        with suppress(InputError):  # The planner notices the silence, and stops.
+        try:
             self.avoider.add_depth(depth)
+        except InputError as error:  # The planner notices the silence, and stops.
+            self.avoider.problems[depth.frame] = str(error)
         if advice := self.avoider.update():
             lookout = self._planner.lookout
             lookout.outlook, lookout.detour = advice.outlook, advice.detour or lookout.detour
         return advice
+
+    def inspect(self, photo: Image, depth: Image) -> Viewfinder | None:
+        """Take an inspection photo and its depth, after the odometry of their instant."""
+        self.viewer.pad, finder = self._planner.path, None
+        self.viewer.add_depth(depth)
+        with suppress(InputError):  # The planner notices the silence, and ends the survey.
+            self.viewer.add_photo(photo)
+        for finder, chosen in self.viewer.update():
+            self._planner.viewfinder = finder
+            if chosen:
+                self.surveyor.add(chosen)
+        return finder
+
+    def set_survey_area(self, corners: np.ndarray) -> None:
+        self.viewer.set_area(corners)
+        self._planner.survey_area = corners
+
+    def save_survey(self) -> Path:
+        self.surveyor.save(with_mosaics=True)
+        return self.surveyor.folder
 
     def map(self) -> Cloud:
         return self.avoider.map()
@@ -79,6 +112,8 @@ class Pipeline:
         # The planner must see bad odometry too, and refuses it for the same reason.
         with suppress(InputError):
             self._tracker.add_odometry(odometry)
+        with suppress(InputError):
+            self.viewer.add_odometry(odometry)
         if self._settings.planner.avoid_obstacles:
             with suppress(InputError):
                 self.avoider.add_odometry(odometry)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from uav_common.area import Area
 from uav_common.errors import InputError
 from uav_common.geometry import GRAVITY, norm, yaw_rotation
 from uav_common.messages.status import Level, Status
@@ -13,6 +14,7 @@ from uav_common.stamped import (
     PredictedPath,
     Setpoint,
     VehicleReport,
+    Viewfinder,
     Wish,
     to_ns,
     to_seconds,
@@ -21,12 +23,13 @@ from uav_landing.air import Air, tilt_acceleration
 from uav_landing.deck import BRAKING, Deck
 from uav_landing.descent import LEG_REACH, Approach
 from uav_landing.escape import with_escape, with_rest_of
-from uav_landing.geofence import Geofence
+from uav_landing.geofence import MARGIN, Geofence
 from uav_landing.guidance import CLIMB_TIME_CONSTANT, Guidance
 from uav_landing.lookout import Lookout
-from uav_landing.mission import Mission, Situation
+from uav_landing.mission import SURVEYING, Mission, Situation
 from uav_landing.phases import CLEAR_HEIGHT, CLIMB_RATE, HEIGHT_GAIN, Order, Phase
 from uav_landing.settings import PlannerSettings
+from uav_landing.survey_flight import FRESH_FOR_NS, SurveyFlight
 from uav_landing.trajectory import Goal, Trajectory, View
 from uav_landing.vehicle_link import VehicleLink
 
@@ -35,7 +38,7 @@ FREE_FLIGHT_HEIGHT = 0.1  # Lower down, the deck's push could pass for wind.
 REACTION_TIME = 0.6  # To start a climb, and to lean into the braking.
 LAG_MEMORY = 2.0  # Seconds over which it judges how well it keeps to its own path.
 ARM_REQUESTS = {Phase.ARM: True, Phase.DISARM: False}
-_AWAY_FROM_THE_DECK = (Phase.INTERCEPT, Phase.DIVERT, Phase.LAND_AT_SITE)
+_AWAY_FROM_THE_DECK = (Phase.INTERCEPT, Phase.DIVERT, Phase.LAND_AT_SITE, *SURVEYING)
 
 
 @dataclass(frozen=True)
@@ -68,13 +71,17 @@ class Planner:
         self.armed = False
         self.battery = 1.0  # The share that is left.
         self.geofence = Geofence(np.array(settings.geofence))
+        self.survey_area = np.reshape(settings.survey_area, (-1, 3))
         self.lookout = Lookout()
         self._guard = OdometryGuard()
         self.reset()
 
     def reset(self, reason: str = "") -> None:
         self.path: PredictedPath | None = None
-        self._mission = Mission(reason)
+        self.viewfinder: Viewfinder | None = None
+        self._mission = Mission(self.settings.avoid_obstacles, reason)
+        self._survey: SurveyFlight | None = None
+        self._left_deck_at: tuple[float, ...] = ()  # To go on a survey.
         self._link = VehicleLink()
         self.lookout.reset()
         self._state: BodyState | None = None
@@ -85,14 +92,18 @@ class Planner:
             raise InputError("no odometry has arrived yet")
         if order is not Order.ABORT and self.geofence.clearance(self._state.pose.position) < 0:
             raise InputError("it is outside the geofence")
-        if order is Order.TAKE_OFF and self.battery < self.settings.low_battery:
+        if order in (Order.TAKE_OFF, Order.SURVEY) and self.battery < self.settings.low_battery:
             raise InputError("the battery is low")
-        if order is Order.LAND and self.settings.standoff:
+        if order in (Order.LAND, Order.SURVEY) and self.settings.standoff:
             raise InputError("standoff is set, so its target is nothing to land on")
         has_outlook = self.lookout.fresh(self._state.stamp_ns)
         if order is Order.TAKE_OFF and self.settings.avoid_obstacles and not has_outlook:
             raise InputError("the avoider sees nothing; its diagnostics say why")
+        if order is Order.SURVEY and self._mission.is_to_survey:
+            return  # Repeating the order must not start it again.
+        survey = self._planned_survey(self._state) if order is Order.SURVEY else None
         self._mission.obey(order, self.armed)
+        self._survey = survey
 
     def add_report(self, report: VehicleReport) -> None:
         if self._state:
@@ -126,6 +137,12 @@ class Planner:
             path = path.levelled(self._floor)
         deck.advance(stamp_ns, dt * is_continuous, path, aircraft, mission.coasting)
 
+        if deck.is_tracked:
+            self._left_deck_at = ()
+        if self._survey and mission.phase in SURVEYING:
+            self._survey.step(
+                min(dt, MAX_STEP), stamp_ns, position, state.pose.yaw, self.viewfinder
+            )
         now = self._situation(stamp_ns, state, feet)
         if is_continuous and self._is_flying(now):
             self._air.observe(previous, state, dt)
@@ -133,13 +150,15 @@ class Planner:
         climb_rate = deck.climb_rate + mission.step(dt, now)
         if mission.phase is Phase.IDLE:
             return Command(state.stamp_ns, mission.phase, mission.reason, None)
+        if self._survey and mission.phase is Phase.TO_SURVEY and was_in is not Phase.TO_SURVEY:
+            self._survey.start_again()
+            self._left_deck_at = self._left_deck_at or tuple(deck.position)
         # A goal that has coasted on through a wall is no place to hold.
         starts_holding = mission.phase is Phase.HOLD and was_in is not Phase.HOLD
         stopped_short = settings.avoid_obstacles and starts_holding
         if (was_in in _AWAY_FROM_THE_DECK and not deck.is_tracked) or stopped_short:
             deck.restart_at(aircraft)
-        ceiling = (self._floor if deck.height is None else deck.height) + settings.max_height
-        climb_rate = min(climb_rate, max(HEIGHT_GAIN * (ceiling - feet[2]), -1.0))
+        climb_rate = min(climb_rate, max(HEIGHT_GAIN * (self._ceiling - feet[2]), -1.0))
 
         goal, view = self._goal(stamp_ns, now, climb_rate)
         wish = self._wish(stamp_ns, goal, position[2], climb_rate)
@@ -165,6 +184,8 @@ class Planner:
         lag = norm(planned.position - aircraft.position) ** 2 / 2
         self._lag_variance += dt / LAG_MEMORY * (lag - self._lag_variance)
         heading = now.deck.course if self.settings.avoid_obstacles else None
+        if self._mission.phase in SURVEYING:
+            heading = self._heading()
         setpoint = guidance.setpoint(state, planned, climb_rate, dt, self.settings, heading)
         if is_touching:
             setpoint = guidance.pressed(setpoint, climb_rate, self._mission.is_standing)
@@ -186,7 +207,9 @@ class Planner:
         return with_rest_of(setpoint, path)
 
     def _heading(self) -> float | None:
-        """Where the forward camera must look."""
+        """Where the cameras must look."""
+        if self._survey and self._mission.phase in SURVEYING:
+            return self._survey.heading
         if self.settings.standoff and self._deck.is_guided and self._state:
             return float(np.arctan2(*(self._deck.position - self._state.pose.position[:2])[::-1]))
         return self.lookout.detour.yaw if self.lookout.detour else None
@@ -218,8 +241,10 @@ class Planner:
             rise = state.pose.position[2] - previous.pose.position[2]
             height, self._floor = None if height is None else height + rise, self._floor + rise
             self._air.turn(yaw_rotation(state.pose.yaw - previous.pose.yaw)[:2, :2])
-            self._link = VehicleLink()
+            self._link, self._left_deck_at = VehicleLink(), ()
             self.lookout.reset(state.stamp_ns)
+            self.survey_area = np.zeros((0, 3))  # It was given in the old frame.
+            self._mission.end_survey("odometry_jumped")
         self._start_afresh(state, feet, height)
         self._paths_valid_ns = state.stamp_ns
         self._mission.interrupt("odometry_jumped" if event is Event.JUMP else "odometry_gap")
@@ -256,7 +281,28 @@ class Planner:
             is_blind=avoids and self.lookout.is_blind(state.stamp_ns),
             is_blocked=avoids and bool(outlook and outlook.is_blocked),
             can_land=not avoids or bool(outlook and outlook.can_land),
+            survey=self._survey,
         )
+
+    def _planned_survey(self, state: BodyState) -> SurveyFlight:
+        finder, position = self.viewfinder, state.pose.position
+        if not len(self.survey_area):
+            raise InputError("no area has been given; set survey_area, or publish survey/area")
+        if not finder or abs(state.stamp_ns - finder.stamp_ns) > FRESH_FOR_NS:
+            raise InputError("the surveyor gets no photos; its diagnostics say why")
+        survey = SurveyFlight(Area(self.survey_area, position), finder, position, self.settings)
+        corners = survey.corners
+        if any(self.geofence.clearance(corner) < 2 * MARGIN for corner in corners):
+            raise InputError(f"the lanes must lie at least {2 * MARGIN:g} m inside the geofence")
+        if corners[:, 2].max() - self.settings.leg_height > self._ceiling:
+            raise InputError("the lanes lie over max_height")
+        return survey
+
+    @property
+    def _ceiling(self) -> float:
+        """For the feet."""
+        height = self._deck.height
+        return (self._floor if height is None else height) + self.settings.max_height
 
     def _is_flying(self, now: Situation) -> bool:
         if now.from_site is not None and self._mission.phase is Phase.LAND_AT_SITE:
@@ -264,13 +310,15 @@ class Planner:
         return now.approach.height > FREE_FLIGHT_HEIGHT and self._mission.phase is not Phase.DISARM
 
     def _lead(self, stamp_ns: int) -> Goal | None:
-        rendezvous = _still(self.settings.rendezvous) if self.settings.rendezvous else None
-        return self._link.at(stamp_ns) or rendezvous
+        place = self.settings.rendezvous or self._left_deck_at
+        return self._link.at(stamp_ns) or (_still(place) if place else None)
 
     def _goal(self, stamp_ns: int, now: Situation, climb_rate: float) -> tuple[Goal, View | None]:
         phase, settings, yaw = self._mission.phase, self.settings, self._guidance.yaw
         if phase is Phase.INTERCEPT and (lead := self._lead(stamp_ns)):
             return lead, None
+        if phase in SURVEYING and now.survey:
+            return now.survey.goal, None
         if phase in (Phase.DIVERT, Phase.LAND_AT_SITE):
             return _still(settings.safe_site), None
         if settings.standoff and now.deck.is_guided:

@@ -1,7 +1,6 @@
 """A flight's report: one HTML file that needs no network."""
 
 import io
-from base64 import b64encode
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import jinja2
 import numpy as np
 
+from crackdet_ros.survey.page import data_url, survey_section
+from crackdet_ros.survey.shots import load_shot, shot_files
 from uav_landing.flight_log import FlightLog
 from uav_landing.obstacles.plot import plot_obstacles
 
@@ -23,11 +24,15 @@ _FIGURES = (
     ("time_to_land_s", "Time to land", 1, "{:.1f} s"),
     ("min_clearance_m", "Least clearance", 1, "{:.2f} m"),
     ("target_in_view", "Target in view", 100, "{:.0f}%"),
+    ("crack_length_found", "True crack length found", 100, "{:.0f}%"),
+    ("crack_length_false", "Reported length false", 100, "{:.1f}%"),
+    ("crack_width_error_mm", "Median width error", 1, "{:.2f} mm"),
     ("real_time_factor", "Real-time factor", 1, "{:.2f}"),
 )
 
 
-def write_report(path: Path, result: dict[str, Any], log: FlightLog) -> None:
+def write_report(path: Path, result: dict[str, Any], log: FlightLog, survey: Path | None) -> None:
+    """`survey` is the folder of one, if the flight made any."""
     from matplotlib.figure import Figure  # Half a second that only the end of a flight needs.
 
     paths, errors = (
@@ -41,16 +46,21 @@ def write_report(path: Path, result: dict[str, Any], log: FlightLog) -> None:
         plot_obstacles(
             obstacles := Figure((11, 5.5), layout="constrained"), log, _AIRCRAFT, _VEHICLE
         )
+    for shot in shot_files(survey) if survey and log.pictures else ():
+        log.draw_cracks(load_shot(shot))
     source = files("uav_landing").joinpath("report.html.jinja").read_text("utf-8")
     page = jinja2.Template(source, autoescape=True).render(
         result=result,
         figures=[
             (title, form.format(scale * result[key]))
             for key, title, scale, form in _FIGURES
-            if result[key] is not None
+            if result.get(key) is not None
         ],
         phases=log.phases,
-        pictures=[(time, _data_url("image/jpeg", jpeg)) for time, jpeg in log.pictures],
+        pictures=[
+            (time, data_url("image/jpeg", jpeg)) for time, jpeg in sorted(log.pictures.items())
+        ],
+        survey=survey and survey_section(survey),
         paths=_svg_url(paths),
         errors=_svg_url(errors),
         obstacles=obstacles and _svg_url(obstacles),
@@ -95,8 +105,4 @@ def _plot_errors(figure: "Figure", log: FlightLog) -> None:
 def _svg_url(figure: "Figure") -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", dpi=200)
-    return _data_url("image/svg+xml", svg.getvalue())
-
-
-def _data_url(media_type: str, data: bytes) -> str:
-    return f"data:{media_type};base64,{b64encode(data).decode()}"
+    return data_url("image/svg+xml", svg.getvalue())

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from crackdet_ros.settings import DetectorSettings
+from crackdet_ros.survey.settings import SurveyorSettings
 from imm_tracker.settings import TrackerSettings
+from uav_common.area import Area
 from uav_common.errors import InputError
 from uav_common.pad import PAD_SIDE
 from uav_common.settings import Settings, setting
@@ -48,6 +50,10 @@ class PlannerSettings(Settings):
     safe_site: tuple[float, ...] = setting((), "m", "x, y and z of ground to divert to")
     rendezvous: tuple[float, ...] = setting((), "m", "x and y at which to wait for the vehicle")
     geofence: tuple[float, ...] = setting((), "m", "x and y of each corner, in order")
+    survey_area: tuple[float, ...] = setting(
+        (), "m", "x, y and z of each corner, in order, on the ground or a wall", row_length=3
+    )
+    survey_mm_per_px: float = setting(1.0, "mm", "What a survey's photos resolve", (0.02, 20))
     origin: tuple[float, ...] = setting(
         (), "°", "Latitude and longitude of `odom`, for a vehicle that reports GNSS", (-180, 180)
     )
@@ -59,6 +65,10 @@ class PlannerSettings(Settings):
                 raise InputError(f"{name} must be a list of {count} numbers")
         if len(self.geofence) % 2:
             raise InputError("geofence must list an x and a y for each corner")
+        if len(self.survey_area) % 3:
+            raise InputError("survey_area must list an x, a y and a z for each corner")
+        if self.survey_area:
+            Area(np.array(self.survey_area))
         fence = Geofence(np.array(self.geofence))
         for name in ("safe_site", "rendezvous"):
             if (place := getattr(self, name)) and fence.clearance(np.array(place)) < 2 * MARGIN:
@@ -77,3 +87,4 @@ class StackSettings(Settings):
     tracker: TrackerSettings = TrackerSettings()  # noqa: RUF009
     planner: PlannerSettings = PlannerSettings()
     avoider: AvoiderSettings = AvoiderSettings()  # noqa: RUF009
+    surveyor: SurveyorSettings = SurveyorSettings()  # noqa: RUF009

@@ -10,7 +10,6 @@ from uav_landing.trajectory import Goal
 TRUSTED_FOR = 3.0
 _JITTER = 0.5  # From one report to the next. Most of a GNSS error lasts, and no filter removes it.
 _MODELS = (Model("cruise", 1, 1, (1.5, 1.5)),)
-_EQUATOR, _ECCENTRICITY_SQUARED = 6_378_137.0, 6.69437999014e-3  # WGS 84.
 
 
 class VehicleLink:
@@ -32,12 +31,3 @@ class VehicleLink:
             return None
         reported_ns, position, velocity = self._latest
         return Goal(position + velocity * to_seconds(stamp_ns - reported_ns), velocity, np.zeros(2))
-
-
-def east_and_north(origin: tuple[float, ...], latitude: float, longitude: float) -> np.ndarray:
-    """Return metres in the tangent plane at the origin's latitude and longitude, in degrees."""
-    phi, lam = np.radians([[origin[0], latitude], [0, longitude - origin[1]]])
-    radii = _EQUATOR / np.sqrt(1 - _ECCENTRICITY_SQUARED * np.sin(phi) ** 2)
-    x, y = radii * np.cos(phi) * [np.cos(lam), np.sin(lam)]
-    z = radii * (1 - _ECCENTRICITY_SQUARED) * np.sin(phi)
-    return np.array([y[1], np.cos(phi[0]) * (z[1] - z[0]) - np.sin(phi[0]) * (x[1] - x[0])])

@@ -30,6 +30,18 @@ FORWARD = MountedCamera(
     CameraModel.pinhole("forward_optical_frame", (320, 240), np.radians(86)),
     Pose(np.array([0.25, 0, -0.02]), np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])),
 )
+# Surveys add one 5 cm beside the down camera for a road, or beside the forward one for a wall.
+_INSPECTION = CameraModel.pinhole(
+    "inspection_optical_frame", (1920, 1080), 2 * np.arctan(960 / 1400)
+)
+INSPECTION = {
+    "road": MountedCamera(
+        _INSPECTION, BODY_FROM_CAMERA @ Pose.from_rpy(0.05, 0, 0, 0, 0, np.pi / 2)
+    ),
+    "wall": MountedCamera(
+        _INSPECTION, FORWARD.body_from_camera @ Pose.from_rpy(0.05, 0, 0, 0, 0, 0)
+    ),
+}
 
 # The vehicle, in its own frame on the ground under the pad's centre. Boxes are centre and size.
 DECK_HEIGHT = 1.0

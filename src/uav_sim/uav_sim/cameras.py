@@ -1,8 +1,9 @@
 """The aircraft's cameras, rendered or cast, with their errors and delays."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -18,6 +19,7 @@ from uav_sim.noise import DelayLine
 from uav_sim.scenario import Scenario
 from uav_sim.sensors import DEPTH_RANGE, CameraErrors
 from uav_sim.solids import Solid, Solids
+from uav_sim.survey.camera import InspectionCamera
 
 _CAST_DOWN_PX = (80, 60)  # An eighth of the real size, which is all that the stack makes use of.
 _SIGHT = 1.5 * DEPTH_RANGE[1]  # To the corners of a depth image.
@@ -28,6 +30,8 @@ class Capture:
     view: Image | Detections | None  # Colour, or what it would show, if this camera finds targets.
     depth: Image
     outside: np.ndarray | None = None  # The chase camera's picture, on frames that have one.
+    photo: Image | None = None  # The inspection camera's, which looks the same way as this one.
+    overview: np.ndarray | None = None  # Of the site, with each rendered photo.
 
 
 class Camera:
@@ -39,6 +43,7 @@ class Camera:
         scenario: Scenario,
         rendered: bool,
         on_view: Callable[[bool], None],
+        inspection: InspectionCamera | None,
         *rngs: Generator,
     ) -> None:
         self._mounted, self._scenario, self._rendered = mounted, scenario, rendered
@@ -52,6 +57,8 @@ class Camera:
         )
         colour, depth = gazebo.DOWN if looks_down else gazebo.FORWARD
         self.topics: tuple[str, ...] = (depth, colour) if self._finds_targets else (depth,)
+        self._inspection = inspection
+        self.topics += (gazebo.INSPECTION, gazebo.OVERVIEW) * bool(inspection)
         self._vehicle = vehicle_solids(scenario)
         self._on_view = on_view
         self._captures: DelayLine[Capture] = DelayLine()
@@ -62,7 +69,10 @@ class Camera:
         if now_ns % self._period_ns == 0:
             delay_ns = int(self._delay_rng.integers(*timing.CAMERA_DELAY_NS))
             delay_ns += to_ns(self._scenario.camera_delay)
-            self._captures.put(now_ns + delay_ns, self._capture(world, obstacles))
+            capture = self._capture(world, obstacles)
+            if self._inspection and now_ns % timing.PHOTO_NS == 0:
+                capture = self._with_photo(capture, self._inspection, world)
+            self._captures.put(now_ns + delay_ns, capture)
         return self._captures.take(now_ns)
 
     def _capture(self, world: FlightWorld, obstacles: Solids) -> Capture:
@@ -83,6 +93,17 @@ class Camera:
         depth = self._errors.depth(self._caster.cast(pose, [deck, chassis, *bodywork, *near]))
         view = None if boxes is None else Detections(now_ns, frame, boxes, (name,))
         return Capture(view, Image(now_ns, frame, depth))
+
+    def _with_photo(
+        self, capture: Capture, camera: InspectionCamera, world: FlightWorld
+    ) -> Capture:
+        if self._rendered:
+            picture = cv2.cvtColor(world.image(gazebo.INSPECTION), cv2.COLOR_BGR2GRAY)
+            capture = replace(capture, overview=world.image(gazebo.OVERVIEW))
+        else:
+            parts = [part.carried_by(world.vehicle.pose) for part in self._vehicle]
+            picture = camera.cast(world.aircraft.pose, parts[::-1])
+        return replace(capture, photo=camera.expose(picture, world.aircraft))
 
     def _render(self, world: FlightWorld) -> Capture:
         now_ns, frame, view, outside = world.stamp_ns, self._mounted.model.frame, None, None

@@ -22,10 +22,12 @@ from uav_common.errors import InputError, claim_output_folder
 from uav_landing.pipeline import Pipeline
 from uav_landing.settings import StackSettings
 from uav_sim.campaign_plots import write_plots
+from uav_sim.composition import surveying_to
 from uav_sim.fly import Result, fly_unrecorded
 from uav_sim.isolation import isolate_gazebo
 from uav_sim.judge import FIGURES, Outcome
 from uav_sim.success import wilson_interval
+from uav_sim.survey.score import FIGURES as SURVEY_FIGURES
 from uav_sim.trial import Trial
 
 CAMPAIGN_VERSION = 1
@@ -40,7 +42,9 @@ def default_jobs() -> int:
 
 
 def fly_in_process(trial: Trial, settings: StackSettings) -> Result:
-    return fly_unrecorded(trial, Pipeline(settings, *trial.scenario.cameras))
+    with tempfile.TemporaryDirectory() as folder:
+        stack = Pipeline(surveying_to(settings, folder), *trial.scenario.cameras)
+        return fly_unrecorded(trial, stack)
 
 
 def fly_over_dds(trial: Trial, settings: StackSettings) -> Result:
@@ -172,6 +176,13 @@ def summarise(results: list[Result]) -> dict[str, Any]:
         values = [result[key] for result in results if result.get(key) is not None]
         mean = round(sum(values) / len(values), 4) if values else None
         summary[key] = {"mean": mean, "min": min(values, default=None)}
+    for key in SURVEY_FIGURES:
+        if values := [result[key] for result in results if result.get(key) is not None]:
+            summary[key] = {
+                "mean": round(float(np.mean(values)), 4),
+                "min": min(values),
+                "max": max(values),
+            }
     failures = (r["reason"] for r in results if r["outcome"] not in ("landed", "completed"))
     return summary | {"reasons": dict(Counter(failures))}
 
@@ -183,7 +194,9 @@ def _write(out: Path, results: list[Result]) -> dict[str, Any]:
     summary = {"version": CAMPAIGN_VERSION} | summarise(results) | {"speeds": by_speed}
     (out / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
     with (out / "trials.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, COLUMNS, extrasaction="ignore")
+        writer = csv.DictWriter(
+            file, COLUMNS + SURVEY_FIGURES * (SURVEY_FIGURES[0] in summary), extrasaction="ignore"
+        )
         writer.writeheader()
         writer.writerows(results)
     if results:

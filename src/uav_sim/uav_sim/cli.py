@@ -33,6 +33,7 @@ def main(argv: list[str] | None = None) -> int:
         metavar=("FROM", "TO"),
         help="join the route between these seconds after its first row, by the seed",
     )
+    flying.add_argument("--photos", metavar="DIR", help="lay these images/ and masks/ to survey")
     flying.add_argument("--sensors", choices=SENSORS, help=f"default: {Trial.sensors}")
     flying.add_argument("--settings", metavar="YAML", help="changes to the stack's settings")
     flying.add_argument("--ros", action="store_true", help="fly the nodes over DDS")
@@ -90,6 +91,7 @@ def _fly(arguments: argparse.Namespace) -> int:
         raise InputError("the vehicle is driven through cmd_vel, which needs --ros")
     trial = replace(trial, real_time=trial.gui)
     trial, settings = composition.prepare(trial, arguments.settings or "")
+    settings = composition.surveying_to(settings, trial.out)
     parameters = composition.write_parameters(trial, settings)
     isolate_gazebo()
     if not arguments.ros:

@@ -41,11 +41,19 @@ def prepare(trial: Trial, settings_file: str) -> tuple[Trial, StackSettings]:
         if settings.tracker.target_class not in classes:
             found, wanted = ", ".join(classes), settings.tracker.target_class
             raise InputError(f"the model detects {found}, but the tracker follows {wanted}")
+    if trial.scenario.inspection_camera:
+        if settings.surveyor.image_transport != "raw":
+            raise InputError("a simulated flight needs the surveyor on raw images")
+        settings.surveyor.make_detector()
     if trial.gui and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise InputError("Gazebo's window needs a display, and DISPLAY is not set")
     if trial.gui and not shutil.which("gz"):
         raise InputError("Gazebo's window needs the `gz` command on PATH")
     return replace(trial, safe_site=planner.safe_site, avoids=planner.avoid_obstacles), settings
+
+
+def surveying_to(settings: StackSettings, folder: str) -> StackSettings:
+    return settings.updated({"surveyor": {"folder": str(Path(folder).absolute())}})
 
 
 def nodes(trial: Trial) -> list[NodeSpec]:
@@ -56,6 +64,8 @@ def nodes(trial: Trial) -> list[NodeSpec]:
         *[detector] * (trial.sensors == "rendered"),
         NodeSpec("imm_tracker", "tracker", remappings=remappings),
         *[NodeSpec("uav_landing", "avoider", "obstacles.node")] * trial.avoids,
+        *[NodeSpec("crackdet_ros", "surveyor", "survey.node")]
+        * bool(trial.scenario.inspection_camera),
         NodeSpec("uav_landing", "planner"),
         NodeSpec("uav_sim", SIMULATOR),
     ]

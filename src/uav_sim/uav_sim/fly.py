@@ -10,11 +10,23 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
 from tqdm import tqdm
 
 from crackdet_ros.model_info import PAD
+from crackdet_ros.survey.files import SURVEY_FILE, read_survey
 from uav_common.errors import InputError
-from uav_common.stamped import NS_PER_S, BodyState, Cloud, Detections, Image, VehicleReport
+from uav_common.stamped import (
+    NS_PER_S,
+    BodyState,
+    Cloud,
+    Detections,
+    Image,
+    VehicleReport,
+    Viewfinder,
+)
+from uav_landing.flight_log import FlightLog
+from uav_landing.mission import SURVEYING
 from uav_landing.obstacles.avoider import Advice
 from uav_landing.phases import Order, Phase
 from uav_landing.pipeline import Perception
@@ -23,6 +35,7 @@ from uav_landing.report import write_report
 from uav_sim.judge import Outcome
 from uav_sim.recorder import Recorder
 from uav_sim.scenario import Scenario
+from uav_sim.survey.score import score_survey
 from uav_sim.timing import TICK
 from uav_sim.trial import Trial
 
@@ -40,6 +53,9 @@ class Stack(Protocol):
     def plan(self, odometry: BodyState, armed: bool) -> Command | None: ...
     def perceive(self, view: Image | Detections, depth: Image) -> Perception: ...
     def avoid(self, depth: Image) -> Advice | None: ...
+    def inspect(self, photo: Image, depth: Image) -> Viewfinder | None: ...
+    def set_survey_area(self, corners: np.ndarray) -> None: ...
+    def save_survey(self) -> Path: ...
     def map(self) -> Cloud: ...
     def report(self, report: VehicleReport) -> None: ...
     def set_battery(self, share: float) -> None: ...
@@ -77,9 +93,12 @@ def fly(
                 point_window()
             if trial.real_time or trial.scenario.route == "manual":
                 time.sleep(max(0, started + simulation.time - time.perf_counter()))
-        result = _result(trial, simulation, recorder, time.perf_counter() - started)
+        survey = stack.save_survey() if simulation.site else None
+        result = _result(trial, simulation, recorder.log, survey, time.perf_counter() - started)
     (out / "result.json").write_text(json.dumps(result, indent=2) + "\n")
-    write_report(out / "report.html", result, recorder.log)
+    write_report(out / "report.html", result, recorder.log, survey)
+    if survey:
+        print(_survey_summary(survey))
     print(_summary(result), f"Report: {out / 'report.html'}", sep="\n", flush=True)
     return 0 if simulation.judge.outcome in (Outcome.LANDED, Outcome.COMPLETED) else 1
 
@@ -93,7 +112,8 @@ def fly_unrecorded(trial: Trial, stack: Stack) -> Result:
         recorder, started = Recorder(None, simulation), time.perf_counter()
         for _ in ticks(simulation, trial.scenario, stack, recorder):
             pass
-    return _result(trial, simulation, recorder, time.perf_counter() - started)
+    survey = stack.save_survey() if simulation.site else None
+    return _result(trial, simulation, recorder.log, survey, time.perf_counter() - started)
 
 
 def ticks(
@@ -103,8 +123,13 @@ def ticks(
     judge, world = simulation.judge, simulation.world
     land_time = simulation.ride_time + scenario.follow_time
     orders = [(simulation.ride_time, Order.FOLLOW if scenario.starts_flying else Order.TAKE_OFF)]
+    if simulation.site:
+        stack.set_survey_area(simulation.site.corners)
+        recorder.add_area(simulation.site.corners)
+        orders.append((land_time, Order.SURVEY))
+        land_time += scenario.survey_time
     orders += [(land_time, Order.LAND)] * scenario.land
-    holds = False
+    holds = was_surveying = False
     while not judge.outcome:
         readings = simulation.tick()
         now_ns = world.stamp_ns
@@ -119,6 +144,9 @@ def ticks(
             if command := stack.plan(odometry, readings.armed):
                 simulation.send(command)
                 recorder.add_step(now_ns, odometry, readings.armed, command)
+                if was_surveying and command.phase not in SURVEYING:  # It lands of its own accord.
+                    land_time, orders = min(land_time, simulation.time), []
+                was_surveying = command.phase in SURVEYING
                 holds = command.phase is Phase.HOLD
                 _give_orders(orders, simulation.time, stack)
                 yield command
@@ -133,6 +161,9 @@ def ticks(
                     judge.first_sight_ns = capture.depth.stamp_ns
             if scenario.has_obstacles and (advice := stack.avoid(capture.depth)):
                 recorder.add_advice(now_ns, advice, stack.map)
+            if capture.photo:
+                finder = stack.inspect(capture.photo, capture.depth)
+                recorder.add_photo(now_ns, capture.photo, capture.overview, finder)
         if simulation.time >= land_time and scenario.land:
             judge.land_ordered_ns = judge.land_ordered_ns or now_ns
         elif simulation.time >= land_time:
@@ -148,13 +179,31 @@ def _give_orders(orders: list[tuple[float, Order]], now: float, stack: Stack) ->
             tqdm.write(f"{order.value} was refused: {refusal}", sys.stderr)
 
 
-def _result(trial: Trial, simulation: "Simulation", recorder: Recorder, wall_time: float) -> Result:
+def _result(
+    trial: Trial, simulation: "Simulation", log: FlightLog, survey: Path | None, wall_time: float
+) -> Result:
     assert simulation.judge.outcome
     result: Result = {"version": RESULT_VERSION, "outcome": simulation.judge.outcome.value}
     figures = simulation.judge.figures() | {"real_time_factor": simulation.time / wall_time}
-    result |= {key: None if value is None else round(value, 4) for key, value in figures.items()}
-    result |= {"reason": recorder.log.last_reason(), "scenario": trial.name, "seed": trial.seed}
+    if survey and simulation.site:
+        figures |= score_survey(read_survey(survey), simulation.site, _drift_in_survey(log))
+    result |= {
+        key: None if value is None else round(float(value), 4) for key, value in figures.items()
+    }
+    result |= {"reason": log.last_reason(), "scenario": trial.name, "seed": trial.seed}
     return result | {"route": trial.route or trial.scenario.route, "sensors": trial.sensors}
+
+
+def _drift_in_survey(log: FlightLog) -> np.ndarray:
+    starts, phases, _ = zip(*log.phases, strict=True)
+    during = np.array(phases)[np.searchsorted(starts, log.times, "right") - 1] == Phase.SURVEY.value
+    return np.subtract(log.pad_in_odom, log.pad)[during].sum(axis=0) / max(1, during.sum())
+
+
+def _survey_summary(folder: Path) -> str:
+    cracks = read_survey(folder)["cracks"]
+    length = sum(crack["length_m"] for crack in cracks)
+    return f"Survey: {len(cracks)} cracks and branches, {length:.1f} m: {folder / SURVEY_FILE}"
 
 
 def _summary(result: Result) -> str:

@@ -17,7 +17,7 @@ from uav_common.stamped import NS_PER_S
 from uav_sim.timing import STEP_NS
 
 DOWN, FORWARD = ((f"/{name}/image", f"/{name}/depth_image") for name in ("down", "forward"))
-CHASE = "/chase"
+CHASE, OVERVIEW, INSPECTION = "/chase", "/overview", "/inspection"
 RENDER_TIMEOUT = 60.0  # The first frame compiles shaders, on a machine that may be busy.
 
 

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -25,6 +26,7 @@ from uav_common.stamped import (
     Detections,
     Image,
     VehicleReport,
+    Viewfinder,
     Wish,
 )
 from uav_common.wire import time_ns
@@ -44,7 +46,7 @@ from uav_sim.trial import Trial
 if TYPE_CHECKING:
     from uav_sim.simulation import Simulation
 
-ANSWER_TIMEOUT = 30.0
+ANSWER_TIMEOUT, SAVE_TIMEOUT = 30.0, 600.0
 REFUSAL_TIMEOUT = 2.0  # The avoider says nothing about an image that it cannot use.
 GREETING_ROUNDS, GREETING_TIMEOUT = 200, 0.3
 
@@ -67,8 +69,10 @@ class SimulatorNode(StackNode[Trial]):
             topics.BATTERY,
             *[topics.DETECTIONS] * (not self._rendered),
         ]
-        for camera in self.settings.scenario.cameras:
+        for camera in self.settings.scenario.depth_cameras:
             sent += CAMERA_TOPICS[camera.model.frame]
+        self._surveys = bool(self.settings.scenario.inspection_camera)
+        sent += [topics.INSPECTION, topics.INSPECTION_INFO, topics.SURVEY_AREA] * self._surveys
         self._sent_depth: Image | None = None
         self._wish: Wish | None = None
         self._outputs = {topic.name: Output(self, topic) for topic in sent}
@@ -80,11 +84,13 @@ class SimulatorNode(StackNode[Trial]):
             topics.TRACKS,
             topics.TRACK_STATUS,
         ]
+        answers += [topics.VIEWFINDER] * self._surveys
         if self.settings.avoids:
             answers += [topics.WISH, topics.DETOUR, topics.OUTLOOK, topics.MOVERS, topics.MAP]
         for topic in answers + [topics.DETECTIONS] * self._rendered:
             self.subscribe(topic, partial(self._inbox.__setitem__, topic.name), expected=False)
         self.subscribe(topics.DIAGNOSTICS, self._note_complaints, expected=False)
+        self._save: Any = self.create_client(Trigger, topics.SAVE_SURVEY)
         self._orders: dict[Order, Any] = {
             order: self.create_client(Trigger, order.value) for order in Order
         }
@@ -112,7 +118,7 @@ class SimulatorNode(StackNode[Trial]):
                 self._wait(
                     "its services", lambda: all(c.service_is_ready() for c in self._orders.values())
                 )
-                self._wait("the avoider", self._avoider_is_ready)
+                self._wait("the avoider and the surveyor", self._others_are_ready)
                 break
             except InputError:
                 if attempt == GREETING_ROUNDS - 1:
@@ -165,6 +171,18 @@ class SimulatorNode(StackNode[Trial]):
         detour = self._answer(topics.DETOUR, bool) if self._wish else None
         return Advice(outlook, detour, self._answer(topics.MOVERS, lambda _: True))
 
+    def inspect(self, photo: Image, depth: Image) -> Viewfinder:
+        self._send_depth(depth)
+        self._send(topics.INSPECTION_INFO, (photo.stamp_ns, CAMERA_MODELS[photo.frame]))
+        self._send(topics.INSPECTION, photo)
+        return self._answer(topics.VIEWFINDER, lambda finder: finder.stamp_ns == photo.stamp_ns)
+
+    def set_survey_area(self, corners: np.ndarray) -> None:
+        self._send(topics.SURVEY_AREA, corners)
+
+    def save_survey(self) -> Path:
+        return Path(self._call(self._save, SAVE_TIMEOUT))
+
     def map(self) -> Cloud:
         return self._answer(topics.MAP, bool)
 
@@ -179,10 +197,14 @@ class SimulatorNode(StackNode[Trial]):
             self.subscribe(topics.CMD_VEL, lambda twist: driver.command(*twist), 1, expected=False)
 
     def obey(self, order: Order) -> None:
-        reply = self._orders[order].call_async(Trigger.Request())
-        self._wait(f"a reply to {order.value}", reply.done)
+        self._call(self._orders[order])
+
+    def _call(self, service: Any, timeout: float = 0) -> str:
+        reply = service.call_async(Trigger.Request())
+        self._wait(f"a reply to {service.srv_name}", reply.done, timeout)
         if not reply.result().success:
             raise InputError(reply.result().message)
+        return reply.result().message
 
     def _send(self, topic: topics.Topic, value: Any) -> None:
         self._outputs[topic.name].publish(value)
@@ -194,9 +216,10 @@ class SimulatorNode(StackNode[Trial]):
             self._send(names.info, (depth.stamp_ns, CAMERA_MODELS[depth.frame]))
             self._send(names.depth, depth)
 
-    def _avoider_is_ready(self) -> bool:
-        """It answers no blank image, but its diagnostics show that DDS has met it."""
-        return not self.settings.avoids or "avoider" in self._complaints
+    def _others_are_ready(self) -> bool:
+        """They answer no blank image, but their diagnostics show that DDS has met them."""
+        names = ["avoider"] * self.settings.avoids + ["surveyor"] * self._surveys
+        return all(name in self._complaints for name in names)
 
     def _answer(self, topic: topics.Topic, fits: Callable[[Any], bool], timeout: float = 0) -> Any:
         self._wait(

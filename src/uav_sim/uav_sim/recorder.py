@@ -17,13 +17,14 @@ from uav_common.stamped import (
     Detections,
     Image,
     VehicleReport,
+    Viewfinder,
     to_ns,
 )
 from uav_landing.flight_log import FlightLog
 from uav_landing.obstacles.avoider import Advice
 from uav_landing.pipeline import Perception
 from uav_landing.planner import Command
-from uav_sim.bodies import DECK_HEIGHT, DOWN, FORWARD, LEG_HEIGHT
+from uav_sim.bodies import DECK_HEIGHT, DOWN, FORWARD, INSPECTION, LEG_HEIGHT
 from uav_sim.scenario import Scenario
 from uav_sim.timing import START_NS
 
@@ -45,7 +46,7 @@ CAMERA_TOPICS = {
         topics.FORWARD_INFO, topics.FORWARD_DEPTH, topics.FORWARD_COLOUR
     ),
 }
-CAMERA_MODELS = {camera.model.frame: camera.model for camera in (DOWN, FORWARD)}
+CAMERA_MODELS = {camera.model.frame: camera.model for camera in (DOWN, FORWARD, INSPECTION["road"])}
 
 
 def mounts_of(scenario: Scenario) -> tuple[int, list[Link]]:
@@ -90,6 +91,19 @@ class Recorder:
         names = CAMERA_TOPICS[depth.frame]
         self._write(names.info, now_ns, (depth.stamp_ns, CAMERA_MODELS[depth.frame]))
         self._write(names.depth, now_ns, depth)
+
+    def add_area(self, corners: np.ndarray) -> None:
+        self._write(topics.SURVEY_AREA, START_NS, corners)
+
+    def add_photo(
+        self, now_ns: int, photo: Image, overview: np.ndarray | None, finder: Viewfinder | None
+    ) -> None:
+        self._write(topics.INSPECTION_INFO, now_ns, (photo.stamp_ns, CAMERA_MODELS[photo.frame]))
+        self._write(topics.compressed(topics.INSPECTION), now_ns, photo)
+        if finder:
+            self._write(topics.VIEWFINDER, now_ns, finder)
+        if overview is not None and self._bag:
+            self.log.add_photo(photo, overview)
 
     def add_advice(self, now_ns: int, advice: Advice, read_map: Callable[[], Cloud]) -> None:
         if not self._bag:  # A campaign writes no report either.

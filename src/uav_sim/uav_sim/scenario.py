@@ -52,6 +52,17 @@ class Scenario(Settings):
         (-5000, 5000),
         row_length=6,
     )
+    survey: str = setting(
+        "none",
+        "",
+        "After `follow_time`, survey the `road` where the vehicle then is, or a `wall` beside it",
+        choices=("none", *bodies.INSPECTION),
+    )
+    survey_size: tuple[float, ...] = setting(
+        (6.0, 3.5), "m", "Along the route, then across it or up", (1, 100)
+    )
+    survey_time: float = setting(120.0, "s", "Until it is ordered to land, done or not", (1, 3600))
+    exact_odometry: bool = setting(False, "", "If true, the odometry is late but has no error")
     trail: float = setting(
         0.0, "m", "How far behind the vehicle the aircraft is told to follow", (0, 9)
     )
@@ -72,13 +83,24 @@ class Scenario(Settings):
             raise InputError("boxes needs rows of x, y and z, then three sizes over 0")
         if self.vehicle == "pillar" and (self.land or self.start != "air" or not self.trail):
             raise InputError("a pillar is followed with `land: false`, `start: air` and a `trail`")
+        if self.inspection_camera and not self.land:
+            raise InputError("a survey ends with a landing, so it cannot have `land: false`")
 
     @property
     def has_obstacles(self) -> bool:
-        return self.world != "open" or bool(self.boxes) or self.vehicle == "pillar"
+        has_boxes = bool(self.boxes) or self.survey == "wall"
+        return self.world != "open" or has_boxes or self.vehicle == "pillar"
+
+    @property
+    def inspection_camera(self) -> MountedCamera | None:
+        return bodies.INSPECTION.get(self.survey)
 
     @property
     def cameras(self) -> tuple[MountedCamera, ...]:
+        return *self.depth_cameras, *filter(None, [self.inspection_camera])
+
+    @property
+    def depth_cameras(self) -> tuple[MountedCamera, ...]:
         """The one that finds the target comes first."""
         if self.vehicle == "pillar":
             return bodies.FORWARD, bodies.DOWN

@@ -18,19 +18,19 @@ GRASS_TILE_SIDE = 12.0
 _ROAD_SEGMENT = 1.0
 _ROAD_RUN_OUT = 40.0
 _GRASS_MARGIN = 400.0
-_QUAD = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
+QUAD = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]])
 
 
 def write_scenery(
     folder: Path, route_poses: np.ndarray, rng: Generator, pad_side: float = PAD_SIDE
 ) -> None:
     """Write road, grass and pad, each as a PNG and an OBJ."""
-    _write(folder / "road", _road_texture(rng), *_road_strip(route_poses))
+    write_mesh(folder / "road", _road_texture(rng), *_road_strip(route_poses))
     reach = np.abs(route_poses[:, :2]).max() + _GRASS_MARGIN
-    grass = np.column_stack([_QUAD * reach, np.full(4, -0.02)])
-    _write(folder / "grass", _grass_texture(rng), grass, grass[:, :2] / GRASS_TILE_SIDE)
-    pad = np.column_stack([_QUAD * pad_side / 2, np.zeros(4)])
-    _write(folder / "pad", 0.08 + 0.87 * draw_pad(1024), pad, (_QUAD + 1) / 2)
+    grass = np.column_stack([QUAD * reach, np.full(4, -0.02)])
+    write_mesh(folder / "grass", _grass_texture(rng), grass, grass[:, :2] / GRASS_TILE_SIDE)
+    pad = np.column_stack([QUAD * pad_side / 2, np.zeros(4)])
+    write_mesh(folder / "pad", 0.08 + 0.87 * draw_pad(1024), pad, (QUAD + 1) / 2)
 
 
 def _road_texture(rng: Generator) -> np.ndarray:
@@ -70,8 +70,10 @@ def _road_strip(route_poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack([edges.real, edges.imag, heights]), places
 
 
-def _write(stem: Path, texture: np.ndarray, strip: np.ndarray, places: np.ndarray) -> None:
-    pixels = np.clip(texture * 255, 0, 255).astype(np.uint8)
+def write_mesh(stem: Path, texture: np.ndarray, strip: np.ndarray, places: np.ndarray) -> None:
+    pixels = (
+        texture if texture.dtype == np.uint8 else np.clip(texture * 255, 0, 255).astype(np.uint8)
+    )
     # Gazebo would show a one-channel texture in red.
     colour = pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR)
     write_image(stem.with_suffix(".png"), colour)

@@ -23,7 +23,8 @@ _NOISE_POOL_SIZE = 2_000_000
 
 
 class OdometryErrors:
-    def __init__(self, dt: float, rng: Generator) -> None:
+    def __init__(self, dt: float, rng: Generator, is_exact: bool = False) -> None:
+        self._is_exact = is_exact
         self._rng, self._drift_step = rng, POSITION_DRIFT * np.sqrt(dt)
         self._velocity = GaussMarkov(VELOCITY_SIGMA, ERROR_TIME_CONSTANT, dt, rng)
         self._attitude = GaussMarkov(ATTITUDE_SIGMA, ERROR_TIME_CONSTANT, dt, rng)
@@ -31,6 +32,8 @@ class OdometryErrors:
         self.rotation: np.ndarray = np.eye(3)
 
     def step(self, truth: BodyState) -> BodyState:
+        if self._is_exact:
+            return truth
         self.drift = self.drift + self._drift_step * self._rng.standard_normal(3)
         self.rotation = cv2.Rodrigues(self._attitude.step())[0]
         pose = Pose(truth.pose.position + self.drift, self.rotation @ truth.pose.rotation)
@@ -52,11 +55,11 @@ class ReportErrors:
 class CameraErrors:
     """Cuts each frame's noise from a pool at a random place, ten times faster than drawing it."""
 
-    def __init__(self, rng: Generator) -> None:
+    def __init__(self, rng: Generator, pool_size: int = _NOISE_POOL_SIZE) -> None:
         self._rng = rng
-        self._normal = rng.standard_normal(_NOISE_POOL_SIZE, np.float32)
+        self._normal = rng.standard_normal(pool_size, np.float32)
         self._grain = np.rint(PIXEL_SIGMA * self._normal).astype(np.int8)
-        self._solid = rng.random(_NOISE_POOL_SIZE, np.float32) >= DEPTH_HOLE_SHARE
+        self._solid = rng.random(pool_size, np.float32) >= DEPTH_HOLE_SHARE
 
     def colour(self, bgr: np.ndarray) -> np.ndarray:
         return cv2.add(bgr, self._cut(self._grain, bgr), dtype=cv2.CV_8U)

@@ -19,6 +19,7 @@ from uav_sim.judge import Judge
 from uav_sim.noise import DelayLine
 from uav_sim.sensors import OdometryErrors, ReportErrors
 from uav_sim.stage import Stage
+from uav_sim.survey.camera import InspectionCamera
 from uav_sim.timing import START_NS, STEP, STEP_NS, TICK
 from uav_sim.trial import Trial
 
@@ -46,11 +47,18 @@ class Simulation:
 
         self.judge = Judge(scenario.time_limit, list(bodywork.values()), trial.safe_site)
         streams = (rngs["delay"], rngs["camera"]), (rngs["second_delay"], rngs["second_camera"])
+        self.site, inspection = stage.site, {}
+        if stage.site and scenario.inspection_camera:
+            beside = bodies.FORWARD if stage.site.is_wall else bodies.DOWN
+            camera = InspectionCamera(scenario.inspection_camera, stage.site, rngs["inspection"])
+            inspection[beside.model.frame] = camera
         self._cameras = [
-            Camera(mounted, scenario, rendered, self.judge.count_view, *pair)
-            for mounted, pair in zip(scenario.cameras, streams, strict=False)
+            Camera(
+                m, scenario, rendered, self.judge.count_view, inspection.get(m.model.frame), *pair
+            )
+            for m, pair in zip(scenario.depth_cameras, streams, strict=False)
         ]
-        self.odometry_errors = OdometryErrors(TICK, rngs["odometry"])
+        self.odometry_errors = OdometryErrors(TICK, rngs["odometry"], scenario.exact_odometry)
         self.link = SetpointPlayer()  # The stack's own, at the autopilot's end of the wire.
         self._report_errors = ReportErrors(to_seconds(timing.REPORT_NS), rngs["report"])
         self._wind = Wind(scenario.wind_speed, scenario.gust_speed, STEP, rngs["wind"])

@@ -10,6 +10,7 @@ from uav_sim.courses import lay_out
 from uav_sim.judge import BRAKING_ALLOWANCE
 from uav_sim.routes import Route, from_rest, generated_route, poses_along
 from uav_sim.scenery import write_scenery
+from uav_sim.survey.site import Site
 from uav_sim.timing import STEP, STEPS_PER_TICK
 from uav_sim.trial import Trial
 from uav_sim.world import write_world
@@ -32,6 +33,8 @@ _STREAMS = (
     "course",
     "second_delay",
     "second_camera",
+    "site",
+    "inspection",
 )
 
 
@@ -43,6 +46,7 @@ class Stage:
         }
         self.ride_time = 1 + scenario.speed / RAMP_ACCELERATION if scenario.start == "deck" else 0.0
         duration = self.ride_time + scenario.follow_time + scenario.time_limit + BRAKING_ALLOWANCE
+        duration += scenario.survey_time * bool(scenario.inspection_camera)
         route = trial.recorded_route or generated_route(scenario, duration, self.rngs["route"])
         if scenario.start == "deck":
             route = from_rest(route, max(self.ride_time - 1, 1))
@@ -51,6 +55,11 @@ class Stage:
         )  # The vehicle's, at each step.
         self.road = self.poses[::STEPS_PER_TICK, :2]
         self.course = lay_out(scenario, self.poses, self.rngs["course"])
+        self.site = None
+        if scenario.inspection_camera:
+            vehicle = self.poses[int((self.ride_time + scenario.follow_time) / STEP)]
+            self.site = Site(scenario, vehicle, trial.photos, self.rngs["site"])
+            self.course.standing += self.site.solids
         self._start = self._start_pose(route, self.poses[0, 2])
 
     def write(self, folder: Path, cameras: bool, scenery: bool, paced: bool = False) -> Path:
@@ -59,6 +68,8 @@ class Stage:
         scenario = self._scenario
         if scenery:
             write_scenery(folder, self.poses, self.rngs["scene"], scenario.pad_side)
+        if scenery and self.site:
+            self.site.write(folder)
         return write_world(
             folder,
             "flight",
@@ -70,6 +81,8 @@ class Stage:
             bodywork=bodies.BODYWORK[scenario.vehicle],
             real_time_factor=int(paced),
             course=self.course,
+            site=self.site,
+            inspection=scenario.inspection_camera,
         )
 
     def _start_pose(self, route: Route, heading: float) -> Pose:

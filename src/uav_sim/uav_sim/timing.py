@@ -8,6 +8,7 @@ TICK = STEP * STEPS_PER_TICK  # Odometry, planner and the autopilot's outer loop
 STEP_NS, TICK_NS = to_ns(STEP), to_ns(TICK)
 FRAME_NS = 2 * TICK_NS
 FORWARD_FRAME_NS = 2 * FRAME_NS
+PHOTO_NS = 5 * FORWARD_FRAME_NS  # The inspection camera.
 VIEW_NS = 2 * FRAME_NS  # The report's animation.
 
 ODOMETRY_DELAY_NS = TICK_NS

@@ -3,10 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 
+from crackdet_ros.sources import image_files
 from uav_common.errors import InputError
 from uav_common.settings import Settings, setting
 from uav_sim.routes import Route, recorded_route
@@ -29,6 +31,7 @@ class Trial(Settings):
     route_start: tuple[float, ...] = setting(
         (0.0, 0.0), "s", "The route is joined between these times after its first row", (0, 1e6)
     )
+    photos: str = setting("", "", "A folder of images/ and masks/ to lay on the surveyed surface")
     sensors: str = setting("rendered", "", "Cameras and the detector, or geometry", choices=SENSORS)
     safe_site: tuple[float, ...] = setting((), "m", "The planner's, where it may touch the ground")
     avoids: bool = setting(False, "", "Whether the stack has an avoider to wait for")
@@ -58,6 +61,7 @@ class Trial(Settings):
     def arguments(self) -> list[str]:
         """What `uav-sim fly` needs to fly this again."""
         words = [self.name, "--seed", str(self.seed), "--sensors", self.sensors]
+        words += ["--photos", self.photos] * bool(self.photos)
         if not self.route:
             return [*words, "--speed", str(self.scenario.speed)]
         return [*words, "--route", self.route, "--route-start", *map(str, self.route_start)]
@@ -70,5 +74,11 @@ class Trial(Settings):
             raise InputError("a start on the route needs a recorded route")
         if self.route and self.scenario.route == "manual":
             raise InputError("this scenario's vehicle is driven by hand, so leave out the route")
+        if self.photos and not self.scenario.inspection_camera:
+            raise InputError("photos are laid on a surveyed surface, and this scenario has none")
+        if self.photos and not find_spec("skimage"):
+            raise InputError("reading the photos' masks needs scikit-image")
+        for name in ("images", "masks") * bool(self.photos):
+            image_files(Path(self.photos) / name)
         if not self.out:
             raise InputError("out must name a folder for the results")

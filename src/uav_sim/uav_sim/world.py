@@ -8,7 +8,7 @@ import numpy as np
 from uav_common.geometry import GRAVITY, Pose, quaternion_of
 from uav_common.share import shared_folder
 from uav_sim import bodies
-from uav_sim.timing import FORWARD_FRAME_NS, FRAME_NS, STEP, VIEW_NS
+from uav_sim.timing import FORWARD_FRAME_NS, FRAME_NS, PHOTO_NS, STEP, VIEW_NS
 
 # Gazebo's cameras look along x with z up; optical frames look along z with y down.
 OPTICAL_FROM_GAZEBO = Pose(np.zeros(3), np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]]))
@@ -28,15 +28,17 @@ def write_world(folder: Path, name: str, **values: object) -> Path:
         *pose.position,
         *quaternion_of(pose.rotation),
     ]
+    templates.filters["as_gazebo_camera"] = lambda camera: (
+        camera.body_from_camera @ OPTICAL_FROM_GAZEBO
+    )
     path = folder / "world.sdf"
     path.write_text(
         templates.get_template(f"{name}.sdf.jinja").render(
             bodies=bodies,
             gravity=GRAVITY,
             step=STEP,
-            camera_mount=bodies.BODY_FROM_CAMERA @ OPTICAL_FROM_GAZEBO,
-            forward_mount=bodies.FORWARD.body_from_camera @ OPTICAL_FROM_GAZEBO,
             forward_rate=1e9 / FORWARD_FRAME_NS,
+            photo_rate=1e9 / PHOTO_NS,
             camera_rate=1e9 / FRAME_NS,
             view_rate=1e9 / VIEW_NS,
             **values,

@@ -1,11 +1,8 @@
-"""A survey's cracks, in metres, and its files."""
+"""A survey's cracks, in metres."""
 
-import csv
-import json
 from bisect import bisect
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
@@ -13,8 +10,8 @@ from crackdet_ros.survey.centre_lines import length_of
 from crackdet_ros.survey.tracing import Trace
 from uav_common.errors import InputError
 
-SURVEY_VERSION = 1
 BELOW_RESOLUTION = "below resolution"
+DEFAULT_CLASS_LIMITS_MM = (0.3, 1.0, 3.0)
 FINEST_PX = 0.9  # Any finer, a crack only gets paler, so its width cannot be told.
 # The blur is assumed, and a crack's edge is a matter of judgement. Neither averages out.
 _SIGMA_PX, _SIGMA_SHARE = 0.4, 0.15
@@ -23,22 +20,34 @@ MM_PER_PX_RANGE = (1e-4, 1e3)
 
 
 @dataclass(frozen=True)
+class WidthClasses:
+    limits_mm: tuple[float, ...] = DEFAULT_CLASS_LIMITS_MM
+
+    def __post_init__(self) -> None:
+        if not (self.limits_mm and all(a < b for a, b in pairwise((0, *self.limits_mm, np.inf)))):
+            raise InputError("the width classes' limits must be over 0, and rise")
+
+    @property
+    def names(self) -> list[str]:
+        limits = [f"{limit:g}" for limit in self.limits_mm]
+        names = [f"under {limits[0]}", *map(" to ".join, pairwise(limits)), f"from {limits[-1]}"]
+        return [f"{name} mm" for name in names]
+
+    def name_of(self, width_mm: float) -> str:
+        return self.names[bisect(self.limits_mm, width_mm)]
+
+
+@dataclass(frozen=True)
 class Scale:
+    """That of photos taken square on."""
+
     mm_per_px: float
-    class_limits_mm: tuple[float, ...] = (0.3, 1.0, 3.0)
+    classes: WidthClasses = WidthClasses()
 
     def __post_init__(self) -> None:
         low, high = MM_PER_PX_RANGE
         if not low <= self.mm_per_px <= high:
             raise InputError(f"millimetres per pixel must lie between {low:g} and {high:g}")
-        limits = self.class_limits_mm
-        if not (limits and all(a < b for a, b in pairwise((0, *limits, np.inf)))):
-            raise InputError("the width classes' limits must be over 0, and rise")
-
-    def class_of(self, width_mm: float) -> str:
-        limits = [f"{limit:g}" for limit in self.class_limits_mm]
-        names = [f"under {limits[0]}", *map(" to ".join, pairwise(limits)), f"from {limits[-1]}"]
-        return f"{names[bisect(self.class_limits_mm, width_mm)]} mm"
 
 
 @dataclass(frozen=True)
@@ -49,57 +58,76 @@ class Width:
 
 
 @dataclass(frozen=True)
+class BestPhoto:
+    file: str
+    box_px: list[int]  # Left, top, right and bottom of the crack in it.
+
+
+@dataclass(frozen=True)
 class Crack:
     id: int
     branch_of: int | None
     length_m: float
     width_mm: Width | None
     width_class: str
+    mm_per_px: float
     orientation_deg: float  # Of its overall run, from x toward y, under 180.
     confidence: float
-    points_m: list[list[float]]
+    points_m: np.ndarray
+    sightings: int = 1
+    photo: BestPhoto | None = None
+    surface: int | None = None
+
+
+def described(
+    number: int,
+    parent: int | None,
+    points: np.ndarray,
+    widths_mm: np.ndarray,
+    mm_per_px: float,
+    score: float,
+    classes: WidthClasses,
+) -> Crack:
+    """Take a centre line whose x and y lie in its surface, with a width at each point."""
+    width = _width(widths_mm, mm_per_px)
+    offsets = (points - points.mean(axis=0))[:, :2] @ np.array([1, 1j])
+    return Crack(
+        number,
+        parent,
+        _rounded(length_of(points), 4),
+        width,
+        classes.name_of(width.median) if width else BELOW_RESOLUTION,
+        _rounded(mm_per_px),
+        round(float(np.angle((offsets**2).sum(), deg=True)) / 2 % 180, 1) % 180,
+        round(score, 3),
+        points,
+    )
 
 
 def cracks_of(traces: list[Trace], scale: Scale) -> list[Crack]:
-    """For a photo taken square on. The origin is its top left corner."""
-    cracks = []
-    for number, (points_px, widths_px, score, parent) in enumerate(traces, 1):
-        points, width = (points_px + 0.5) * scale.mm_per_px / 1000, _width(widths_px, scale)
-        offsets = (points - points.mean(axis=0)) @ np.array([1, 1j])
-        cracks.append(
-            Crack(
-                number,
-                None if parent is None else parent + 1,
-                round(length_of(points), 7),
-                width,
-                scale.class_of(width.median) if width else BELOW_RESOLUTION,
-                round(float(np.angle((offsets**2).sum(), deg=True)) / 2, 1) % 180,
-                round(score, 3),
-                points.round(8).tolist(),
-            )
+    """For one photo. The origin is its top left corner."""
+    return [
+        described(
+            number,
+            None if parent is None else parent + 1,
+            (points_px + 0.5) * scale.mm_per_px / 1000,
+            widths_px * scale.mm_per_px,
+            scale.mm_per_px,
+            float(scores.mean()),
+            scale.classes,
         )
-    return cracks
+        for number, (points_px, widths_px, scores, parent) in enumerate(traces, 1)
+    ]
 
 
-def _width(widths_px: np.ndarray, scale: Scale) -> Width | None:
-    low, median, high = np.percentile(widths_px, [25, 50, 75])
-    if median < FINEST_PX:
+def _width(widths_mm: np.ndarray, mm_per_px: float) -> Width | None:
+    low, median, high = np.percentile(widths_mm, [25, 50, 75])
+    if median < FINEST_PX * mm_per_px:
         return None
-    scatter = (high - low) / np.sqrt(max(1, len(widths_px) / _POINTS_PER_SAMPLE))
-    sigma = np.linalg.norm([_SIGMA_PX, _SIGMA_SHARE * median, scatter])
-    return Width(*(float(f"{px * scale.mm_per_px:.3g}") for px in (median, widths_px.max(), sigma)))
+    scatter = (high - low) / np.sqrt(max(1, len(widths_mm) / _POINTS_PER_SAMPLE))
+    sigma = float(np.linalg.norm([_SIGMA_PX * mm_per_px, _SIGMA_SHARE * median, scatter]))
+    return Width(*map(_rounded, (median, widths_mm.max(), sigma)))
 
 
-def write_survey(folder: Path, name: str, source: str, scale: Scale, cracks: list[Crack]) -> None:
-    """As JSON, and as a table without the centre lines."""
-    entries = [asdict(crack) for crack in cracks]
-    document = {"version": SURVEY_VERSION, "source": source, **asdict(scale), "cracks": entries}
-    (folder / f"{name}.json").write_text(json.dumps(document) + "\n")
-    columns = ["id", "branch_of", "length_m", "median_width_mm", "max_width_mm", "sigma_width_mm"]
-    columns += ["width_class", "orientation_deg", "confidence"]
-    with (folder / f"{name}.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, columns, extrasaction="ignore")
-        writer.writeheader()
-        for entry in entries:
-            widths = {f"{key}_width_mm": mm for key, mm in (entry["width_mm"] or {}).items()}
-            writer.writerow(entry | widths)
+def _rounded(value: float, digits: int = 3) -> float:
+    return float(f"{value:.{digits}g}")

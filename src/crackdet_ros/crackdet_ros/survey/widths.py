@@ -17,17 +17,21 @@ _SURFACE_FROM, _DIP_WITHIN = 0.55, 0.3  # As shares of the reach.
 _ALONG_PX = np.array([-1, 0, 1])[:, None, None]
 
 
-def widths_along(grey: np.ndarray, line: np.ndarray, guesses: np.ndarray) -> np.ndarray:
+def widths_along(
+    grey: np.ndarray, line: np.ndarray, guesses: np.ndarray, smear: complex
+) -> np.ndarray:
     """Take a line as x + iy and rough widths. Return pixels, with 0 where nothing is darker."""
     along = np.exp(1j * np.angle(np.gradient(gaussian_filter1d(line, 0.8, mode="nearest"))))
+    # Only motion across the crack widens it. An even smear has the variance of its length² / 12.
+    blurs = np.hypot(BLUR_SIGMA_PX, (smear / along).imag / 12**0.5)
     # The surface on each side must be in reach, so the first pass sets the second one's.
     for _ in range(2):
         reaches = np.maximum(_REACH_WIDTHS * guesses, _SMALLEST_REACH_PX)[:, None]
         places = line[:, None] + along[:, None] * (1j * reaches * _SHARES + _ALONG_PX)
         steps = reaches[:, 0] * (_SHARES[1] - _SHARES[0])
         at_half_depth, darkness = _measured(sample(grey, places).mean(axis=0) + 1)
-        seen, (looks, truths) = steps * at_half_depth, _blurred_stripes()
-        sharpened = np.where(seen < looks[-1], np.interp(seen, looks, truths), seen)
+        seen, (looks, truths) = steps * at_half_depth / blurs, _blurred_stripes()
+        sharpened = blurs * np.where(seen < looks[-1], np.interp(seen, looks, truths), seen)
         widths = np.maximum(sharpened, steps * darkness / _BLACKEST)
         guesses = median_filter(widths, _SMOOTHED_POINTS, mode="reflect")
     return guesses
@@ -35,11 +39,11 @@ def widths_along(grey: np.ndarray, line: np.ndarray, guesses: np.ndarray) -> np.
 
 @cache
 def _blurred_stripes() -> tuple[list[float], np.ndarray]:
-    """Return how wide some even stripes look at half depth, and their true widths."""
-    widths, places = np.linspace(0.01, 8, 40) * BLUR_SIGMA_PX, np.linspace(6, 0, 200)
-    edges = widths[:, None] / 2 / BLUR_SIGMA_PX
+    """Return how wide some even stripes look at half depth, and their true widths, in sigmas."""
+    widths, places = np.linspace(0.01, 8, 40), np.linspace(6, 0, 200)
+    edges = widths[:, None] / 2
     dips = ndtr(places + edges) - ndtr(places - edges)
-    looks = [2 * BLUR_SIGMA_PX * np.interp(dip[-1] / 2, dip, places) for dip in dips]
+    looks = [2 * np.interp(dip[-1] / 2, dip, places) for dip in dips]
     return looks, widths
 
 

@@ -7,6 +7,8 @@ from uav_common.stamped import ODOM_FRAME, PredictedPath, Track, to_ns
 from uav_common.wire import header, time_fields
 
 _CYLINDER, _LINE_STRIP, _TEXT = 3, 4, 9
+_DELETE_ALL = 3
+_CRACK_STRIDE, _MAX_CRACK_POINTS = 5, 20_000
 _TALLEST = 8.0  # For a mover whose top is out of view.
 _LIFETIME_NS = to_ns(0.5)
 _CIRCLE = np.exp(2j * np.pi * np.arange(25) / 24)
@@ -49,6 +51,20 @@ def encode_avoidance(scene: tuple[int, list[Track], PredictedPath | None]) -> Fi
     if path:
         style = _style(stamp_ns, 0, {"g": 0.4, "b": 1.0, "a": 1.0})
         markers.append(_line(style, "detour", path.positions))
+    return {"markers": markers}
+
+
+def encode_cracks(cracks: list[tuple[int, np.ndarray, np.ndarray]]) -> Fields:
+    """Replace all with each crack's number and line, in its red, green and blue."""
+    markers: list[Fields] = [{"action": _DELETE_ALL}]
+    stride = max(_CRACK_STRIDE, sum(len(points) for _, points, _ in cracks) // _MAX_CRACK_POINTS)
+    for number, points, shade in cracks:
+        style = _style(0, number, dict(zip("rgba", [*shade.tolist(), 1.0], strict=True)))
+        del style["lifetime"]
+        line = _line(style, "crack", np.vstack([points[:-1:stride], points[-1]]))
+        middle = {"position": xyz(points[len(points) // 2]), "orientation": NO_ROTATION}
+        label = {"ns": "number", "type": _TEXT, "pose": middle, "scale": {"z": 0.12}}
+        markers += [line | {"scale": {"x": 0.015}}, style | label | {"text": str(number)}]
     return {"markers": markers}
 
 

@@ -75,7 +75,7 @@ def decode_odometry(message: Message) -> BodyState:
     )
 
 
-def _require_odom(message: Message) -> None:
+def require_odom(message: Message) -> None:
     if message.header.frame_id not in (ODOM_FRAME, ""):
         raise InputError(f"its frame is {message.header.frame_id}; give it in {ODOM_FRAME}")
 
@@ -86,7 +86,7 @@ def encode_report(report: VehicleReport) -> Fields:
 
 
 def decode_report(message: Message) -> VehicleReport:
-    _require_odom(message)
+    require_odom(message)
     return VehicleReport(time_ns(message.header.stamp), vector_of(message.pose.pose.position))
 
 
@@ -100,7 +100,7 @@ def decode_fix(message: Message) -> tuple[int, float, float]:
 
 
 def decode_polygon(message: Message) -> np.ndarray:
-    _require_odom(message)
+    require_odom(message)
     return np.array([(point.x, point.y) for point in message.polygon.points])
 
 

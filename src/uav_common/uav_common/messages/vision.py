@@ -18,7 +18,7 @@ from uav_common.messages.motion import (
 from uav_common.stamped import ODOM_FRAME, Cloud, Detections, Image, Track
 from uav_common.wire import Message, header, time_ns
 
-_ENCODINGS = {"uint8": "bgr8", "uint16": "16UC1", "float32": "32FC1"}
+_ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
 _DEPTH_ENCODINGS = ("16UC1", "mono16", "32FC1")
 _OPENCV_DISTORTION_MODELS = ("plumb_bob", "rational_polynomial")
 _JPEG_QUALITY = 90
@@ -31,7 +31,7 @@ def encode_image(image: Image) -> Fields:
         "header": header(image.stamp_ns, image.frame),
         "height": pixels.shape[0],
         "width": pixels.shape[1],
-        "encoding": _ENCODINGS[pixels.dtype.name],
+        "encoding": "bgr8" if pixels.ndim == 3 else _ENCODINGS[pixels.dtype.name],
         "step": pixels.strides[0],
         "data": pixels.view(np.uint8),
     }
@@ -40,7 +40,8 @@ def encode_image(image: Image) -> Fields:
 def encode_jpeg(image: Image) -> Fields:
     _, data = cv2.imencode(".jpg", image.pixels, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
     stamp = header(image.stamp_ns, image.frame)
-    return {"header": stamp, "format": "bgr8; jpeg compressed bgr8", "data": data}
+    encoding = "bgr8" if image.pixels.ndim == 3 else "mono8"
+    return {"header": stamp, "format": f"{encoding}; jpeg compressed {encoding}", "data": data}
 
 
 def _decode_image(message: Message, colour_space: str | None) -> Image:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from imm_tracker.depth import in_metres, pixel_sigma
+from uav_common.depth import in_metres, pixel_sigma
 from uav_common.stamped import Cloud
 from uav_landing.obstacles.ground import THICKNESS, Ground
 from uav_landing.obstacles.view import AROUND, View

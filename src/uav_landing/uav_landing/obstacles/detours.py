@@ -83,11 +83,14 @@ class Detours:
     def _heights(
         self, drops: np.ndarray, wish: Wish, start: Start, around: Surroundings
     ) -> np.ndarray:
-        """It never goes higher than it is asked to, so the planner's ceiling holds."""
+        """It goes higher than asked only to clear the ground, so the planner's ceiling holds."""
         wanted = wish.goal.positions[0, 2]
-        floor = start.position[2] - around.ground.height_of(start.position) + LOWEST_OVER_GROUND
+        ground = start.position[2] - around.ground.height_of(start.position)
+        floor = ground + LOWEST_OVER_GROUND
         if wish.pad:
             floor = max(floor, wish.pad.positions[0, 2] + LOWEST_OVER_DECK)
+        else:  # A wall's lowest lane may be on the ground, which is not in the map.
+            wanted = max(wanted, ground + self._settings.least_distance)
         return np.minimum(np.maximum(wanted - drops, floor), wanted)
 
     def _cheapest(

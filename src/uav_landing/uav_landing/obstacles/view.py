@@ -5,8 +5,8 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from imm_tracker.depth import in_metres, pixel_sigma
 from uav_common.camera import CameraModel
+from uav_common.depth import in_metres, pixel_sigma
 from uav_common.geometry import Pose
 from uav_common.stamped import Image
 
