@@ -23,6 +23,9 @@ dependencies:
   - numpy=2.4.6
   - scipy=1.17.1
   - jinja2=3.1.6
+  # The reports are tested in a real browser.
+  - firefox=157.0
+  - geckodriver=0.37.1
   - pip:
       - opencv-python-headless==5.1.0.95
       - onnxruntime==1.32.0
@@ -33,6 +36,9 @@ dependencies:
       - pillow==13.0.0
       - tqdm==4.70.2
       - daqp==0.12.1
+      - shapely==2.2.0
+      - pymavlink==2.4.50
+      - pyserial==3.5
       - e2cnn==0.2.3
       - onnx==1.24.0
       - scikit-image==0.26.0
@@ -61,6 +67,7 @@ dependencies:
       - pytest-xdist==3.9.0
       - hypothesis==6.179.0
       - filterpy==2.0.0
+      - selenium==4.51.0
       - ruff==0.17.8
       - mypy==2.5.0
       - import-linter==2.18

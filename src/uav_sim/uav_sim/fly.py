@@ -187,6 +187,7 @@ def _result(
     figures = simulation.judge.figures() | {"real_time_factor": simulation.time / wall_time}
     if survey and simulation.site:
         figures |= score_survey(read_survey(survey), simulation.site, _drift_in_survey(log))
+        figures["target_in_view"] = None  # It is meant to look elsewhere.
     result |= {
         key: None if value is None else round(float(value), 4) for key, value in figures.items()
     }

@@ -60,7 +60,7 @@ class Width:
 @dataclass(frozen=True)
 class BestPhoto:
     file: str
-    box_px: list[int]  # Left, top, right and bottom of the crack in it.
+    at_px: list[int]  # A point on the crack, toward its widest.
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def cracks_of(traces: list[Trace], scale: Scale) -> list[Crack]:
             float(scores.mean()),
             scale.classes,
         )
-        for number, (points_px, widths_px, scores, parent) in enumerate(traces, 1)
+        for number, (points_px, widths_px, _, scores, parent) in enumerate(traces, 1)
     ]
 
 

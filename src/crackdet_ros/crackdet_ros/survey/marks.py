@@ -3,16 +3,18 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from crackdet_ros.survey.patches import as_rows
+from crackdet_ros.survey.patches import Patch, as_rows
 
 SLOTS = 8  # Further sightings are counted, and add nothing to a median.
 MANY_VIEWS, MIN_SHARE = 3, 0.3
+SUN_WIDTH = 0.0093  # Radians. Under it no shadow is narrower, and none has sharper edges.
 MARK = np.dtype(
     [
         ("place", np.complex64),
         ("height", np.float32),
         ("grain", np.float32),
         ("score", np.float32),  # Summed over its sightings.
+        ("soft", np.int32),  # Sightings that could be of a shadow.
         ("views", np.int32),
         ("sightings", np.int32),
         ("widths_mm", np.float16, SLOTS),
@@ -21,14 +23,24 @@ MARK = np.dtype(
 )
 
 
-def first_sightings(
-    photo: int, places: np.ndarray, widths_mm: np.ndarray, scores: np.ndarray, grain: float
-) -> np.ndarray:
-    marks = np.zeros(len(places), MARK)
-    marks["place"], marks["score"], marks["grain"] = places, scores, grain
+def first_sightings(patch: Patch, rows: np.ndarray) -> np.ndarray:
+    """Take a shot's marks."""
+    marks, framing, (widths_px, softness_px, scores) = (
+        np.zeros(len(rows), MARK),
+        patch.framing,
+        rows.T[2:],
+    )
+    marks["place"], marks["score"], marks["grain"] = (
+        patch.places_of(rows[:, :2]),
+        scores,
+        framing.grain,
+    )
+    penumbra_px = SUN_WIDTH * framing.camera.focal_px
+    marks["soft"] = (widths_px > 0.7 * penumbra_px) & (softness_px > 0.25 * penumbra_px)
     marks["views"] = marks["sightings"] = 1
     marks["widths_mm"], marks["photos"] = np.nan, -1
-    marks["widths_mm"][:, 0], marks["photos"][:, 0] = widths_mm, photo
+    marks["widths_mm"][:, 0] = 1000 * widths_px * framing.metres_per_px
+    marks["photos"][:, 0] = patch.number
     return marks
 
 
@@ -45,6 +57,8 @@ def vote(
     nearest, slots = nearest[rows], marks["sightings"][rows]
     marks["place"][rows] += (places[nearest] - marks["place"][rows]) / (slots + 1)
     marks["score"][rows] += news["score"][nearest]
+    marks["soft"][rows] += news["soft"][nearest]
+    marks["grain"][rows] = np.minimum(marks["grain"][rows], news["grain"][nearest])
     marks["sightings"][rows] += 1
     has_room = slots < SLOTS
     for column in ("widths_mm", "photos"):
@@ -53,6 +67,8 @@ def vote(
 
 
 def confirmed(marks: np.ndarray) -> np.ndarray:
-    """What moves, such as a shadow, is seen at each place once."""
+    """What moves is seen at each place once. The aircraft's shadow can linger for twice."""
     sightings, views = marks["sightings"], marks["views"]
-    return marks[(views < MANY_VIEWS) | ((sightings > 1) & (sightings >= MIN_SHARE * views))]
+    is_borne_out = (views < MANY_VIEWS) | ((sightings > 1) & (sightings >= MIN_SHARE * views))
+    stays = (sightings >= MANY_VIEWS) & (2 * sightings > views)
+    return marks[np.where(2 * marks["soft"] >= sightings, stays, is_borne_out)]

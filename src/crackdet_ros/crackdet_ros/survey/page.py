@@ -9,13 +9,13 @@ import jinja2
 import numpy as np
 from markupsafe import Markup
 
-from crackdet_ros.sources import read_image, shrunk
+from crackdet_ros.sources import read_image
 from crackdet_ros.survey.cracks import BELOW_RESOLUTION, WidthClasses
 from crackdet_ros.survey.files import read_survey
 from crackdet_ros.survey.shots import write_whole
 
 MAX_PICTURES = 300  # The longest cracks'. The rest link to their files.
-_PICTURE_PX, _PICTURE_MARGIN_PX = 560, 40
+_PICTURE_PX = np.array([360, 220])  # At full resolution, or a hairline would vanish.
 _RAMP = np.array([(0, 150, 136), (30, 110, 230), (240, 150, 0), (215, 25, 28)])
 _UNMEASURED = "#8e44ad"
 _TEMPLATES = jinja2.Environment(
@@ -41,7 +41,7 @@ def survey_section(folder: Path) -> Markup:
         finest = max(surface["mosaic"]["size_m"]) / 4000
         line = cv2.approxPolyDP(flat.astype(np.float32), finest, closed=False).reshape(-1, 2)
         crack["line"] = " ".join(f"{x:.3f},{y:.3f}" for x, y in line.tolist())
-        crack["label"], crack["middle"] = flat[len(flat) // 2], points[len(points) // 2]
+        crack["label"], crack["middle"] = flat[-1], points[len(points) // 2]
     for crack in sorted(cracks, key=lambda crack: -crack["length_m"])[:MAX_PICTURES]:
         crack["picture"] = _picture(folder, crack["photo"])
     template = _TEMPLATES.get_template("section.html.jinja")
@@ -62,8 +62,7 @@ def data_url(media_type: str, data: bytes) -> str:
 def _picture(folder: Path, photo: dict[str, Any]) -> str | None:
     if not (path := folder / photo["file"]).exists():  # The disk was full.
         return None
-    margins = np.array([-1, -1, 1, 1]) * _PICTURE_MARGIN_PX
-    left, top, right, bottom = np.maximum(photo["box_px"] + margins, 0)
-    crop = shrunk(read_image(path)[top:bottom, left:right], _PICTURE_PX)
+    left, top = np.maximum(photo["at_px"] - _PICTURE_PX // 2, 0)
+    crop = read_image(path)[top:, left:][: _PICTURE_PX[1], : _PICTURE_PX[0]]
     jpeg = cv2.imencode(".jpg", crop, [cv2.IMWRITE_JPEG_QUALITY, 70])[1]
     return data_url("image/jpeg", jpeg.tobytes())

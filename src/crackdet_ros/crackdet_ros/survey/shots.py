@@ -21,7 +21,7 @@ JOURNAL = "survey"  # The folder of photos and shots, beside survey.json.
 @dataclass(frozen=True)
 class Shot:
     framing: Framing
-    marks: np.ndarray  # Rows of x, y and width in pixels, and a score, along every crack.
+    marks: np.ndarray  # Along every crack, rows of x, y, width and softness in pixels, and a score.
     area: np.ndarray
 
 

@@ -22,12 +22,12 @@ from uav_common.area import FLOOR_COSINE, plane_frame
 
 SAME_FACING, SAME_LEVEL, MAX_SLOPE = 0.9, 0.3, 0.2
 SAME_CRACK_PX = 10.0  # What alignment leaves on a surface that is not quite flat.
-GAP_PX, SHORTEST_PX = 45.0, 40.0
+GAP_PX, SHORTEST_PX = 70.0, 40.0  # A hairline fades in places.
 MUCH_FINER = 1.6  # A photo this much finer replaces another, which could not see what it sees.
 MAX_NEIGHBOURS = 30
 _RECENT, _MATCHES_OF_EACH_AGE = 5, 2
 _MIN_DOUBT, _DOUBT_SIGMAS = 0.04, 4
-_LEVELLED_POINTS, _SMOOTHED_WIDTHS = 20, 7
+_LEVELLED_POINTS, _SMOOTHED_WIDTHS = 20, 15
 
 
 class Surface:
@@ -54,10 +54,7 @@ class Surface:
         self.alignment.add(patch)
         self._features.append(features_of(patch, grey))
         self._align()
-        x, y, widths_px, scores = shot.marks.T
-        places = patch.places_of(np.column_stack([x, y]))
-        widths_mm = 1000 * widths_px * shot.framing.metres_per_px
-        self._merge(marks.first_sightings(number, places, widths_mm, scores, shot.framing.grain))
+        self._merge(marks.first_sightings(patch, shot.marks))
         if len(shot.area):
             self.areas[shot.area.tobytes()] = self._from_odom.apply(shot.area)[:, :2]
 
@@ -85,7 +82,7 @@ class Surface:
                 crack,
                 points_m=self.frame.apply(crack.points_m),
                 sightings=len(photos),
-                photo=self._best_photo(photos, counts, as_places(line)),
+                photo=self._best_photo(photos, counts, as_places(line), widths_mm),
             )
 
     def _align(self) -> None:
@@ -144,12 +141,15 @@ class Surface:
         found["place"] = alignment.aligned(row, found["place"])
         return found
 
-    def _best_photo(self, photos: np.ndarray, counts: np.ndarray, line: np.ndarray) -> BestPhoto:
+    def _best_photo(
+        self, photos: np.ndarray, counts: np.ndarray, line: np.ndarray, widths_mm: np.ndarray
+    ) -> BestPhoto:
         """The one that shows the most of it, most finely."""
         patches = self.alignment.patches
         rows = [bisect_left(patches, photo, key=lambda patch: patch.number) for photo in photos]
         row = rows[np.argmax(counts / np.array([patches[row].framing.grain for row in rows]))]
         patch, places = patches[row], self.alignment.unaligned(row, line)
-        pixels = patch.pixels_of(places).clip(0, patch.framing.camera.size_px)
-        box = np.rint([pixels.min(axis=0), pixels.max(axis=0)]).astype(int)
-        return BestPhoto(photo_name(patch.number), box.ravel().tolist())
+        pixels, size = patch.pixels_of(places), np.array(patch.framing.camera.size_px)
+        room = np.minimum(pixels, size - pixels).min(axis=1) / size.min()  # To the nearest edge.
+        at = pixels[np.argmax(np.minimum(room, 0.15) * (widths_mm + 0.1))].clip(0, size - 1)
+        return BestPhoto(photo_name(patch.number), np.rint(at).astype(int).tolist())

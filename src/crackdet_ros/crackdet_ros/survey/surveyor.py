@@ -44,8 +44,10 @@ class Surveyor:
         grey, framing = to_grey(photo.pixels), photo.framing
         boxes = crack_boxes(self._detector, self._detector(grey))
         traces = trace(grey, boxes.select(framing.counts(boxes.centres_px)), framing.smear_px)
-        rows = [np.column_stack([t.points_px, t.widths_px, t.scores]) for t in traces]
-        marks = np.vstack([np.zeros((0, 4)), *rows]).astype(np.float32)
+        rows = [
+            np.column_stack([t.points_px, t.widths_px, t.softness_px, t.scores]) for t in traces
+        ]
+        marks = np.vstack([np.zeros((0, 5)), *rows]).astype(np.float32)
         shot = Shot(framing, marks[framing.counts(marks[:, :2])], photo.area)
         self.add_shot(shot, grey, cv2.imencode(".jpg", photo.pixels, _JPEG)[1].tobytes())
         period = SAVE_PERIOD + sum(crack.length_m for crack in self.cracks) / SAVED_METRES_PER_S

@@ -24,6 +24,7 @@ _BATCH = 2000  # Boxes at a time, which bounds the memory.
 class Trace(NamedTuple):
     points_px: np.ndarray
     widths_px: np.ndarray  # At each point.
+    softness_px: np.ndarray
     scores: np.ndarray
     parent: int | None
 
@@ -51,7 +52,7 @@ def trace(grey: np.ndarray, boxes: Boxes, smear_px: np.ndarray = _SHARP) -> list
         widths = widths_along(
             grey, line @ np.array([1, 1j]), owners.sizes_px[:, 1], complex(*smear_px)
         )
-        traces.append(Trace(line, widths, owners.scores, parent))
+        traces.append(Trace(line, *widths, owners.scores, parent))
     return traces
 
 

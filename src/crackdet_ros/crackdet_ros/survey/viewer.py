@@ -47,7 +47,7 @@ class Viewer:
         self.problem = ""
         self._cameras: dict[str, CameraModel] = {}
         self._survey_from_odom = Pose(np.zeros(3), np.eye(3))
-        self._last_pixels = b""
+        self._last_pixels, self._has_begun = b"", False
         self._start_afresh()
 
     def set_area(self, corners: np.ndarray) -> None:
@@ -58,7 +58,9 @@ class Viewer:
 
     def add_odometry(self, state: BodyState) -> None:
         event, before = self._guard.check(state), self._poses.newest
-        if event is Event.JUMP and before:  # The survey stays in the frame that it began in.
+        if (
+            event is Event.JUMP and before and self._has_begun
+        ):  # The survey stays in the frame that it began in.
             turn = yaw_rotation(before.pose.yaw - state.pose.yaw)
             shift = before.pose.position - turn @ state.pose.position
             self._survey_from_odom, self.area = self._survey_from_odom @ Pose(shift, turn), None
@@ -199,6 +201,7 @@ class Viewer:
         if any(norm(framing.pose.position - place) < step for place in self._taken_from):
             return None
         self._taken_from.append(framing.pose.position)
+        self._has_begun = True
         framing = replace(framing, mask=mask, pose=self._survey_from_odom @ framing.pose)
         corners = self.area.corners if self.area else np.zeros((0, 3))
         return Photo(image.pixels, framing, self._survey_from_odom.apply(corners))

@@ -8,33 +8,49 @@ from scipy.special import ndtr
 
 from crackdet_ros.survey.ridges import sample
 
-BLUR_SIGMA_PX = 0.7  # Of a sharp lens, the pixels and the sampling together.
-_BLACKEST = 0.9  # No crack takes more of the light than this, so its darkness needs some width.
+BLUR_SIGMAS_PX = (0.7, 1.05)  # Of a good lens, the pixels and the sampling together: its range.
+# The shares of the light that cracks take. A fine one's outline is mostly the blur's, which leaves
+# a range of widths open, and its darkness chooses among them.
+_BLACKEST, _USUAL_DARKNESS = 0.9, 0.55
 _SHARES = np.linspace(-1, 1, 49)
 _SMALLEST_REACH_PX, _REACH_WIDTHS = 10, 2
 _SMOOTHED_POINTS = 5  # A stone or a stain beside the crack spoils single profiles.
-_SURFACE_FROM, _DIP_WITHIN = 0.55, 0.3  # As shares of the reach.
+_SURFACE_FROM = 0.55  # As a share of the reach.
+_MIDDLE = np.abs(_SHARES) < 0.3
+_FAINT, _EVENED_POINTS = (0.25, 0.4), 4
 _ALONG_PX = np.array([-1, 0, 1])[:, None, None]
 
 
 def widths_along(
     grey: np.ndarray, line: np.ndarray, guesses: np.ndarray, smear: complex
-) -> np.ndarray:
-    """Take a line as x + iy and rough widths. Return pixels, with 0 where nothing is darker."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Take a line as x + iy and rough widths. Return pixels, with 0 where nothing is darker.
+
+    With them comes the softness of its edges: the pixels from a quarter to three quarters deep.
+    """
     along = np.exp(1j * np.angle(np.gradient(gaussian_filter1d(line, 0.8, mode="nearest"))))
     # Only motion across the crack widens it. An even smear has the variance of its length² / 12.
-    blurs = np.hypot(BLUR_SIGMA_PX, (smear / along).imag / 12**0.5)
+    blurs = np.hypot(np.array(BLUR_SIGMAS_PX)[:, None], (smear / along).imag / 12**0.5)
     # The surface on each side must be in reach, so the first pass sets the second one's.
     for _ in range(2):
         reaches = np.maximum(_REACH_WIDTHS * guesses, _SMALLEST_REACH_PX)[:, None]
         places = line[:, None] + along[:, None] * (1j * reaches * _SHARES + _ALONG_PX)
         steps = reaches[:, 0] * (_SHARES[1] - _SHARES[0])
-        at_half_depth, darkness = _measured(sample(grey, places).mean(axis=0) + 1)
-        seen, (looks, truths) = steps * at_half_depth / blurs, _blurred_stripes()
-        sharpened = blurs * np.where(seen < looks[-1], np.interp(seen, looks, truths), seen)
-        widths = np.maximum(sharpened, steps * darkness / _BLACKEST)
-        guesses = median_filter(widths, _SMOOTHED_POINTS, mode="reflect")
-    return guesses
+        dips = _dips(sample(grey, places).mean(axis=0) + 1)
+        # A faint dip is as shallow as the surface's grain, which evens out along the line.
+        faintness = np.interp(median_filter(dips[:, _MIDDLE].max(axis=1), 9), _FAINT, (1, 0))
+        dips += faintness[:, None] * (gaussian_filter1d(dips, _EVENED_POINTS, axis=0) - dips)
+        seen, darkness = steps * _measured(dips, 0.5)
+        guesses = median_filter(_unblurred(seen, darkness, blurs), _SMOOTHED_POINTS, mode="reflect")
+    softness = steps * (_measured(dips, 0.25) - _measured(dips, 0.75))[0] / 2
+    return guesses, median_filter(softness, _SMOOTHED_POINTS, mode="reflect")
+
+
+def _unblurred(seen: np.ndarray, darkness: np.ndarray, blurs: np.ndarray) -> np.ndarray:
+    (looks, truths), sigmas = _blurred_stripes(), seen / blurs
+    by_outline = blurs * np.where(sigmas < looks[-1], np.interp(sigmas, looks, truths), sigmas)
+    widths = np.clip(darkness / _USUAL_DARKNESS, *by_outline[::-1])
+    return np.maximum(widths, darkness / _BLACKEST)
 
 
 @cache
@@ -47,20 +63,24 @@ def _blurred_stripes() -> tuple[list[float], np.ndarray]:
     return looks, widths
 
 
-def _measured(profiles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each dip's width at half its depth and its summed darkness, both in samples."""
+def _dips(profiles: np.ndarray) -> np.ndarray:
+    """The share of the surface's brightness that is missing."""
     left, right = (
         np.median(profiles[:, side * _SHARES > _SURFACE_FROM], axis=1, keepdims=True)
         for side in (-1, 1)
     )
     surface = left + (right - left) * np.clip(0.5 + _SHARES, 0, 1)  # A shadow's edge may cross it.
-    dips = 1 - profiles / surface
-    darkest = np.where(np.abs(_SHARES) < _DIP_WITHIN, dips, -np.inf).argmax(axis=1)[:, None]
-    half = np.maximum(np.take_along_axis(dips, darkest, axis=1), 1e-6) / 2
-    outside = np.cumsum(dips < half, axis=1)
-    inside = (outside == np.take_along_axis(outside, darkest, axis=1)) & (dips >= half)
+    return 1 - profiles / surface
+
+
+def _measured(dips: np.ndarray, share: float) -> np.ndarray:
+    """Return each dip's width at this share of its depth and its summed darkness, in samples."""
+    darkest = np.where(_MIDDLE, dips, -np.inf).argmax(axis=1)[:, None]
+    level = share * np.maximum(np.take_along_axis(dips, darkest, axis=1), 1e-6)
+    outside = np.cumsum(dips < level, axis=1)
+    inside = (outside == np.take_along_axis(outside, darkest, axis=1)) & (dips >= level)
     # Samples at its edges count in part.
     near = inside | np.roll(inside, 1, axis=1) | np.roll(inside, -1, axis=1)
     slopes = np.abs(np.gradient(dips, axis=1)) + 1e-6
-    parts = np.clip(0.5 + (dips - half) / slopes, 0, 1)
-    return (parts * near).sum(axis=1), (dips.clip(0) * near).sum(axis=1)
+    parts = np.clip(0.5 + (dips - level) / slopes, 0, 1)
+    return np.array([(parts * near).sum(axis=1), (dips.clip(0) * near).sum(axis=1)])

@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 from uav_sim.survey.site import Site
 
 MIN_WIDTH_MM = 1.0  # Finer cracks need not be found, and are not false if they are.
+MIN_LENGTH_MM = 50  # For the length error. Real masks also hold crumbs.
 ON_CRACK = 0.015
-EDGE = 0.05  # Further outside the area, nothing was asked for and nothing is known.
 FIGURES = (
     "crack_length_found",
     "crack_length_false",
@@ -39,10 +39,9 @@ def score_survey(survey: dict[str, Any], site: Site, drift: np.ndarray) -> dict[
     fitted = _fitted((points - drift @ site.frame.rotation)[:, :2], truth)
     gaps, nearest = truth.query(fitted)
     is_true, matched = gaps < ON_CRACK, true_ids[nearest]
-    counts = is_true | (np.abs(fitted) < site.size / 2 + EDGE).all(axis=1)
     is_found, is_wide = KDTree(fitted).query(true_points)[0] < ON_CRACK, true_widths >= MIN_WIDTH_MM
     figures["crack_length_found"] = np.average(is_found[is_wide], weights=true_mm[is_wide])
-    figures["crack_length_false"] = metres[counts & ~is_true].sum() / metres[counts].sum()
+    figures["crack_length_false"] = metres[~is_true].sum() / metres.sum()
     if not is_true.any():
         return figures
     misses = points - np.column_stack([true_points[nearest], 0 * gaps])
@@ -56,18 +55,18 @@ def score_survey(survey: dict[str, Any], site: Site, drift: np.ndarray) -> dict[
                 width_errors.append(abs((crack["width_mm"] or {"median": 0})["median"] - true))
     figures["crack_width_error_mm"] = np.median(width_errors) if width_errors else None
 
-    # A crack with its branches is one. If it comes in pieces, all but one are duplicates.
-    families, lengths, duplicates = _families(cracks)[rows], dict[int, float](), 0
-    for family in np.unique(families[counts]):
+    # A crack with its branches is one. If it comes in pieces, all but one are duplicates, and the
+    # longest is taken for its length.
+    families, lengths, subjects = _families(cracks)[rows], np.zeros(len(truths)), []
+    for family in np.unique(families):
         if is_true[own := families == family].mean() > 0.5:
-            which = int(np.bincount(matched[own & is_true]).argmax())
-            duplicates += which in lengths
-            lengths[which] = max(lengths.get(which, 0), metres[own].sum())
-    figures["crack_duplicates"] = duplicates / len(np.unique(families[counts]))
+            parts = np.bincount(matched[own], metres[own], len(truths))
+            lengths, subjects = np.maximum(lengths, parts), [*subjects, parts.argmax()]
+    figures["crack_duplicates"] = (len(subjects) - len(set(subjects))) / len(np.unique(families))
     length_errors = [
-        abs(1000 * lengths.get(index, 0) / one.lengths_mm.sum() - 1)
-        for index, one in enumerate(truths)
-        if np.median(one.widths_mm) >= MIN_WIDTH_MM
+        abs(1000 * length / one.lengths_mm.sum() - 1)
+        for length, one in zip(lengths, truths, strict=True)
+        if np.median(one.widths_mm) >= MIN_WIDTH_MM and one.lengths_mm.sum() >= MIN_LENGTH_MM
     ]
     figures["crack_length_error"] = np.median(length_errors) if length_errors else None
     return figures
