@@ -25,6 +25,7 @@ dependencies:
   - jinja2=3.1.6
   # The reports are tested in a real browser.
   - firefox=157.0
+  - gtk3=3.24.52
   - geckodriver=0.37.1
   - pip:
       - opencv-python-headless==5.1.0.95

@@ -60,7 +60,7 @@ def _way_round(room: shapely.Polygon, start: complex, end: complex) -> list[comp
     shapely.prepare(slack := room.buffer(1e-6, join_style=2))
     lengths = np.abs(np.diff(pairs)[..., 0]) * shapely.covers(slack, lines)
     _, toward_end = dijkstra(lengths, indices=1, return_predecessors=True)
-    corners, at = [], toward_end[0]
+    corners, at = list[complex](), toward_end[0]
     while at > 1:
         corners, at = [*corners, places[at]], toward_end[at]
     return corners

@@ -60,12 +60,12 @@ def match(first: Features, second: Features, expected: complex, doubt: float) ->
     if near.sum() < MIN_MATCHES:
         return None
     ones, others = ones[near], others[near]
-    warp, agree = cv2.estimateAffinePartial2D(
+    warp, inliers = cv2.estimateAffinePartial2D(
         as_rows(others - others[0]),
         as_rows(ones - ones[0]),
         ransacReprojThreshold=_AGREEMENT_PX * max(first.step, second.step),
     )
-    if warp is None or (agree := agree.ravel() > 0).sum() < MIN_MATCHES:
+    if warp is None or (agree := inliers.ravel() > 0).sum() < MIN_MATCHES:
         return None
     change = np.log(complex(*warp[:, 0]) + 1e-9)
     if abs(change.real) > _MAX_STRETCH or abs(change.imag) > _MAX_TURN:

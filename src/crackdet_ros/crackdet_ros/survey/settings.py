@@ -7,6 +7,7 @@ from pathlib import Path
 from crackdet_ros.detector import RUNTIMES, Detector
 from crackdet_ros.survey.cracks import DEFAULT_CLASS_LIMITS_MM, WidthClasses
 from crackdet_ros.survey.tracing import require_cracks
+from crackdet_ros.survey.widths import SHARPEST_PX
 from uav_common.errors import InputError
 from uav_common.settings import Settings, setting
 
@@ -22,6 +23,9 @@ class SurveyorSettings(Settings):
         "raw", "", "`raw`, or `compressed` for JPEG and PNG", choices=("raw", "compressed")
     )
     exposure: float = setting(0.002, "s", "The inspection camera's, which sets the blur", (1e-5, 1))
+    lens_blur_px: float = setting(
+        1.05, "px", "Its blur's sigma, at most; 0.7 if it sharpens its photos", (SHARPEST_PX, 5)
+    )
     coarsest_mm_per_px: float = setting(6.0, "mm", "Photos from further are left out", (0.01, 50))
     width_classes_mm: tuple[float, ...] = setting(
         (), "mm", "The limits between width classes; if empty, 0.3, 1 and 3"

@@ -16,6 +16,7 @@ from crackdet_ros.survey.shots import JOURNAL, Shot, photo_name, save_shot, writ
 from crackdet_ros.survey.surface import Surface
 from crackdet_ros.survey.tracing import crack_boxes, trace
 from crackdet_ros.survey.viewer import Photo
+from crackdet_ros.survey.widths import Blur
 from uav_common.errors import InputError
 from uav_common.stamped import ODOM_FRAME, to_seconds
 
@@ -43,7 +44,8 @@ class Surveyor:
             raise InputError(f"a survey holds {MAX_PHOTOS} photos at most; start another")
         grey, framing = to_grey(photo.pixels), photo.framing
         boxes = crack_boxes(self._detector, self._detector(grey))
-        traces = trace(grey, boxes.select(framing.counts(boxes.centres_px)), framing.smear_px)
+        blur = Blur(self._settings.lens_blur_px, complex(*framing.smear_px))
+        traces = trace(grey, boxes.select(framing.counts(boxes.centres_px)), blur)
         rows = [
             np.column_stack([t.points_px, t.widths_px, t.softness_px, t.scores]) for t in traces
         ]

@@ -10,14 +10,14 @@ from crackdet_ros.detector import Detector
 from crackdet_ros.model_info import is_linear
 from crackdet_ros.survey.centre_lines import centre_lines
 from crackdet_ros.survey.ridges import ridge_points
-from crackdet_ros.survey.widths import widths_along
+from crackdet_ros.survey.widths import Blur, widths_along
 from uav_common.boxes import Boxes
 from uav_common.errors import InputError
 
 SPACING_PX = 3.0
 GAP_PX = 24.0  # Under a box's length: what suppression leaves between two of one crack.
 SHORTEST_PX = 18.0  # Shorter branches are the loose ends of boxes.
-_SHARP = np.zeros(2)
+_STILL_PHOTO = Blur()
 _BATCH = 2000  # Boxes at a time, which bounds the memory.
 
 
@@ -38,8 +38,7 @@ def crack_boxes(detector: Detector, boxes: Boxes) -> Boxes:
     return boxes.select(np.array(list(map(is_linear, detector.info.classes)))[boxes.class_ids])
 
 
-def trace(grey: np.ndarray, boxes: Boxes, smear_px: np.ndarray = _SHARP) -> list[Trace]:
-    """`smear_px` is how far the picture moved during the exposure."""
+def trace(grey: np.ndarray, boxes: Boxes, blur: Blur = _STILL_PHOTO) -> list[Trace]:
     if not len(boxes):
         return []
     batches = np.array_split(np.arange(len(boxes)), 1 + len(boxes) // _BATCH)
@@ -49,9 +48,7 @@ def trace(grey: np.ndarray, boxes: Boxes, smear_px: np.ndarray = _SHARP) -> list
     nearest_box, traces = KDTree(boxes.centres_px), []
     for line, parent in centre_lines(points, SPACING_PX, GAP_PX, SHORTEST_PX):
         owners = boxes.select(nearest_box.query(line)[1])
-        widths = widths_along(
-            grey, line @ np.array([1, 1j]), owners.sizes_px[:, 1], complex(*smear_px)
-        )
+        widths = widths_along(grey, line @ np.array([1, 1j]), owners.sizes_px[:, 1], blur)
         traces.append(Trace(line, *widths, owners.scores, parent))
     return traces
 

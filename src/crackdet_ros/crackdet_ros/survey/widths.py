@@ -1,6 +1,7 @@
 """A crack's width along its centre line, from the brightness across it."""
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, median_filter
@@ -8,7 +9,7 @@ from scipy.special import ndtr
 
 from crackdet_ros.survey.ridges import sample
 
-BLUR_SIGMAS_PX = (0.7, 1.05)  # Of a good lens, the pixels and the sampling together: its range.
+SHARPEST_PX = 0.7  # The blur's sigma in a photo that the camera has sharpened.
 # The shares of the light that cracks take. A fine one's outline is mostly the blur's, which leaves
 # a range of widths open, and its darkness chooses among them.
 _BLACKEST, _USUAL_DARKNESS = 0.9, 0.55
@@ -21,8 +22,13 @@ _FAINT, _EVENED_POINTS = (0.25, 0.4), 4
 _ALONG_PX = np.array([-1, 0, 1])[:, None, None]
 
 
+class Blur(NamedTuple):
+    most_px: float = SHARPEST_PX  # The largest sigma that the lens and the sensor may have.
+    smear_px: complex = 0j  # How far the picture moved during the exposure.
+
+
 def widths_along(
-    grey: np.ndarray, line: np.ndarray, guesses: np.ndarray, smear: complex
+    grey: np.ndarray, line: np.ndarray, guesses: np.ndarray, blur: Blur
 ) -> tuple[np.ndarray, np.ndarray]:
     """Take a line as x + iy and rough widths. Return pixels, with 0 where nothing is darker.
 
@@ -30,7 +36,7 @@ def widths_along(
     """
     along = np.exp(1j * np.angle(np.gradient(gaussian_filter1d(line, 0.8, mode="nearest"))))
     # Only motion across the crack widens it. An even smear has the variance of its length² / 12.
-    blurs = np.hypot(np.array(BLUR_SIGMAS_PX)[:, None], (smear / along).imag / 12**0.5)
+    blurs = np.hypot([[SHARPEST_PX], [blur.most_px]], (blur.smear_px / along).imag / 12**0.5)
     # The surface on each side must be in reach, so the first pass sets the second one's.
     for _ in range(2):
         reaches = np.maximum(_REACH_WIDTHS * guesses, _SMALLEST_REACH_PX)[:, None]

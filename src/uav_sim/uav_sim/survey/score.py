@@ -57,11 +57,11 @@ def score_survey(survey: dict[str, Any], site: Site, drift: np.ndarray) -> dict[
 
     # A crack with its branches is one. If it comes in pieces, all but one are duplicates, and the
     # longest is taken for its length.
-    families, lengths, subjects = _families(cracks)[rows], np.zeros(len(truths)), []
+    families, lengths, subjects = _families(cracks)[rows], np.zeros(len(truths)), list[int]()
     for family in np.unique(families):
         if is_true[own := families == family].mean() > 0.5:
             parts = np.bincount(matched[own], metres[own], len(truths))
-            lengths, subjects = np.maximum(lengths, parts), [*subjects, parts.argmax()]
+            lengths, subjects = np.maximum(lengths, parts), [*subjects, int(parts.argmax())]
     figures["crack_duplicates"] = (len(subjects) - len(set(subjects))) / len(np.unique(families))
     length_errors = [
         abs(1000 * length / one.lengths_mm.sum() - 1)

@@ -25,7 +25,7 @@ class Site:
     ) -> None:
         """`vehicle` is its x, y and heading as the survey is ordered."""
         self.size, self.is_wall = np.array(scenario.survey_size), scenario.survey == "wall"
-        self.frame = Pose.from_rpy(*vehicle[:2], _PROUD, 0, 0, vehicle[2])
+        self.frame = Pose.from_rpy(vehicle[0], vehicle[1], _PROUD, 0, 0, vehicle[2])
         self.solids = []
         if self.is_wall:
             width, height = self.size + np.array([4, WALL_FOOT + 3])

@@ -153,7 +153,7 @@ def _paint(
     near = np.zeros_like(image)
     outlines = [np.rint(line).astype(np.int32) for line, _ in lines]
     cv2.polylines(near, outlines, False, (1,), int(widths.max()) + 5)
-    pixels = cv2.findNonZero(near).reshape(-1, 2)
+    pixels = cv2.findNonZero(near).reshape(-1, 2).astype(int)
     gaps, nearest = KDTree(points).query(pixels)
     halves = widths[nearest] / 2
     cover = np.clip(0.5 + halves - gaps, 0, 1) - np.clip(0.5 - halves - gaps, 0, 1)
