@@ -29,12 +29,14 @@ from sensor_msgs.msg import (
     PointCloud2,
 )
 from std_srvs.srv import Trigger
+from surveying import Road
 from test_detector import crack_photo
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import MarkerArray
 
+from uav_common.node import Output
 from uav_common.pad import draw_pad
 from uav_sim.processes import children
 
@@ -305,3 +307,23 @@ def test_a_slams_odometry_slides_the_stacks(probe):
     first, last = heard[-50], heard[-1]
     assert last.header.stamp.sec - first.header.stamp.sec >= 4
     assert last.pose.pose.position.x == pytest.approx(first.pose.pose.position.x, abs=0.03)
+
+
+def test_the_surveyor_draws_its_cracks_and_saves_when_asked(probe, tmp_path):
+    road, drawn = Road(), []
+    for x in (-0.3, 0, 0.3):
+        road.photograph(x)
+    probe.create_subscription(MarkerArray, "survey/markers", drawn.append, 1)
+    outputs = {topic: Output(probe, topic) for topic, _ in road.messages}
+    options = "-p", f"folder:={tmp_path}", "-p", "reliable_sensors:=true"
+    with children({"surveyor": command_for("crackdet_ros.survey", *options)}):
+        probe.until(lambda: "/drone/inspection/image_raw" in probe.said.get("surveyor", ""))
+        for topic, value in road.messages:
+            outputs[topic].publish(value)
+            time.sleep(0.1)
+        probe.until(lambda: len(list(tmp_path.glob("survey/*.npz"))) == 3)
+        assert probe.call(Trigger, "survey/save").success
+        probe.until(lambda: drawn and drawn[-1].markers)
+    assert road.score(tmp_path)["crack_length_found"] > 0.5
+    assert max(len(marker.points) for marker in drawn[-1].markers) > 10
+    assert (tmp_path / "report.html").exists()

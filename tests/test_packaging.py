@@ -69,7 +69,15 @@ def test_colcon_installs_every_package_with_its_files(colcon_install, sources):
             sources / folder
         )
     executables = {path.name for path in colcon_install.glob("*/lib/*/*") if path.is_file()}
-    nodes = {"detector", "tracker", "planner", "avoider", "slam_correction", "simulator"}
+    nodes = {
+        "detector",
+        "tracker",
+        "planner",
+        "avoider",
+        "surveyor",
+        "slam_correction",
+        "simulator",
+    }
     assert executables == nodes | {"crackdet", "imm-track", "uav-landing", "uav-sim"}
 
 
