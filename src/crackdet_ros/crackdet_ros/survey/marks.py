@@ -66,6 +66,11 @@ def vote(
     return KDTree(old[rows]).query(new, distance_upper_bound=reach)[0] < reach
 
 
+def sightings_near(marks: np.ndarray, places: np.ndarray, reach: float) -> np.ndarray:
+    _, rows = KDTree(as_rows(marks["place"])).query(as_rows(places), distance_upper_bound=reach)
+    return np.append(marks["sightings"], np.int32(0))[rows]
+
+
 def confirmed(marks: np.ndarray) -> np.ndarray:
     """What moves is seen at each place once. The aircraft's shadow can linger for twice."""
     sightings, views = marks["sightings"], marks["views"]

@@ -123,14 +123,17 @@ class Surface:
             earlier, known = alignment.patches[row], self._marks[row]
             there = alignment.unaligned(row, places)
             here = alignment.unaligned(newest, alignment.aligned(row, known["place"]))
+            reach = SAME_CRACK_PX * patch.framing.metres_per_px
             if patch.framing.grain > MUCH_FINER * earlier.framing.grain:
                 is_new &= ~earlier.shows(there)
             elif earlier.framing.grain > MUCH_FINER * patch.framing.grain:
-                self._marks[row] = known[~patch.shows(here)]
+                self._marks[row] = known[~(replaced := patch.shows(here))]
+                # The photos that saw a replaced mark do not speak against its successor.
+                news["views"] -= marks.sightings_near(known[replaced], there, reach)
             else:
                 news["views"] += earlier.shows(there)
-                reach = SAME_CRACK_PX * patch.framing.metres_per_px
                 is_new &= ~marks.vote(known, patch.shows(here), news, there, reach)
+        news["views"] = np.maximum(news["views"], 1)
         self._marks.append(news[is_new])
 
     def _placed(self, row: int) -> np.ndarray:
