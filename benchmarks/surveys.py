@@ -28,7 +28,7 @@ COLUMNS = {
     "crack_position_error_m": ("Position error (m)", "max", "{:.3f}"),
     "area_covered": ("Covered", "min", "{:.1%}"),
 }
-LONG_FLIGHT = {"survey_size": [36, 36], "survey_time": 2400, "speed": 0.4, "time_limit": 200}
+LONG_FLIGHT = {"survey_size": [42, 42], "survey_time": 2400, "speed": 0.4, "time_limit": 200}
 
 
 def changed(out, name, label, **changes):
@@ -57,7 +57,7 @@ def fly_long(trial, settings):
 
     with tempfile.TemporaryDirectory() as folder:
         simulation = Simulation(trial, Path(folder) / "world")
-        stack = Pipeline(composition.surveying_to(settings, folder), *trial.scenario.cameras)
+        stack = Pipeline(composition.placed(trial, settings, folder)[1], *trial.scenario.cameras)
         for _ in ticks(simulation, trial.scenario, stack, Recorder(None, simulation)):
             pass
         stack.save_survey()

@@ -9,7 +9,7 @@ from launch_ros.actions import Node
 from uav_common.share import shared_folder
 from uav_sim import composition
 from uav_sim.isolation import isolate_gazebo, isolate_ros
-from uav_sim.trial import SENSORS, Trial
+from uav_sim.trial import AUTOPILOTS, SENSORS, Trial
 
 
 def generate_launch_description():
@@ -22,6 +22,7 @@ def generate_launch_description():
         ("route", "", "A CSV of t, x and y to drive as recorded"),
         ("photos", "", "A folder of images/ and masks/ to lay on the surveyed surface"),
         ("sensors", Trial.sensors, " or ".join(SENSORS)),
+        ("autopilot", "", f"Fly through MAVLink: {' or '.join(AUTOPILOTS)}"),
         ("settings", "", "A YAML file of changes to the stack's settings"),
     ]
     return LaunchDescription(
@@ -39,12 +40,12 @@ def start_nodes(context):
     gui, rviz = (given[name].lower() == "true" for name in ("gui", "rviz"))
     options = {
         key: given[key]
-        for key in ("out", "seed", "speed", "route", "photos", "sensors")
+        for key in ("out", "seed", "speed", "route", "photos", "sensors", "autopilot")
         if given[key]
     }
     trial = Trial(name=given["scenario"], gui=gui, real_time=gui or rviz).updated(options)
     trial, settings = composition.prepare(trial, given["settings"])
-    parameters = composition.write_parameters(trial, composition.surveying_to(settings, trial.out))
+    parameters = composition.write_parameters(*composition.placed(trial, settings, trial.out))
     isolate_gazebo()
     print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}")
 
@@ -55,7 +56,9 @@ def start_nodes(context):
             parameters=[parameters],
             remappings=list(spec.remappings),
             output="screen",
-            on_exit=Shutdown(reason=f"the {spec.name} stopped"),
+            # An autopilot flies on when a node dies.
+            on_exit=[Shutdown(reason=f"the {spec.name} stopped")]
+            * (spec.name == composition.SIMULATOR or not trial.autopilot),
         )
         for spec in composition.nodes(trial)
     ]

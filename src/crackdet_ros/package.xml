@@ -7,7 +7,6 @@
   <license>Apache-2.0</license>
 
   <exec_depend>uav_common</exec_depend>
-  <exec_depend>std_srvs</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
 

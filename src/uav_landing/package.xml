@@ -9,11 +9,12 @@
   <exec_depend>uav_common</exec_depend>
   <exec_depend>crackdet_ros</exec_depend>
   <exec_depend>imm_tracker</exec_depend>
-  <exec_depend>std_srvs</exec_depend>
+  <exec_depend>tf2_ros</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-serial</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -22,6 +22,7 @@ setup(
         "console_scripts": [
             "uav-landing = uav_landing.cli:main",
             "planner = uav_landing.node:main",
+            "mavlink = uav_landing.mavlink.node:main",
             "slam_correction = uav_landing.slam_node:main",
             "avoider = uav_landing.obstacles.node:main",
         ]

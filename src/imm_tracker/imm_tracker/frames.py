@@ -50,7 +50,7 @@ class FramePairer:
     """Takes its inputs in any order. `problem` says why the latest frame is not fully usable."""
 
     def __init__(self, settings: TrackerSettings) -> None:
-        self._settings = settings
+        self._settings, self._delay_ns = settings, to_ns(settings.camera_delay)
         self.mounts = Mounts()
         self.camera: CameraModel | None = None
         self.reset()
@@ -64,7 +64,7 @@ class FramePairer:
         self._box_watch, self._depth_watch = FreezeWatch(), FreezeWatch()
 
     def add_depth(self, depth: Image) -> None:
-        self._depths.append(depth)
+        self._depths.append(replace(depth, stamp_ns=depth.stamp_ns - self._delay_ns))
 
     def add_detections(self, detections: Detections) -> None:
         if detections.stamp_ns <= 0:
@@ -74,7 +74,7 @@ class FramePairer:
             raise InputError("detections are stamped ahead of the odometry; is it the same clock?")
         if not np.isfinite(detections.boxes.to_rows()).all():
             raise InputError("a detection holds NaN or infinity")
-        self._waiting.append(detections)
+        self._waiting.append(replace(detections, stamp_ns=detections.stamp_ns - self._delay_ns))
 
     def take_frames(self) -> list[Frame]:
         """Return the frames that are now complete, oldest first."""

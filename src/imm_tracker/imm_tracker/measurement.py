@@ -50,6 +50,12 @@ class Measurer:
         # take over from the other without a jump.
         self._scale, self._scale_variance = 0.0, _PRINTED_SIZE_SIGMA**2
 
+    @property
+    def side_by_depth(self) -> float | None:
+        """The pad's, once depth has shown it."""
+        is_known = self._scale_variance < (_PRINTED_SIZE_SIGMA / 4) ** 2
+        return self._settings.pad_side * float(np.exp(self._scale)) if is_known else None
+
     def sightings(self, frame: Frame) -> Sightings:
         settings, boxes, self.problem = self._settings, frame.detections.boxes, ""
         names = np.array(frame.detections.classes, object)[boxes.class_ids]

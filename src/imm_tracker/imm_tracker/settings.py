@@ -17,6 +17,9 @@ class TrackerSettings(Settings):
     camera_mount: tuple[float, ...] = setting(
         (0.0,) * 6, "m, rad", "Otherwise, the optical frame in the body: x, y, z, roll, pitch, yaw"
     )
+    camera_delay: float = setting(
+        0.0, "s", "How long after its exposure an image is stamped", (-0.5, 0.5)
+    )
     attitude_sigma: float = setting(0.009, "rad", "Error of the odometry's attitude", (0, 0.2))
     odometry_drift: float = setting(0.02, "m/√s", "Drift of the odometry's position", (0, 1))
     lost_after: float = setting(1.5, "s", "Time without a sighting that ends a track", (0.2, 5))

@@ -83,6 +83,12 @@ class Mounts:
         for link in links:
             self.add(*link)
 
+    def first_link(self, body_frame: str, sensor_frame: str) -> str:
+        """The body's child that carries the sensor, once `find` has shown that there is one."""
+        while (parent := self._parents[sensor_frame][0]) != body_frame:
+            sensor_frame = parent
+        return sensor_frame
+
     def find(self, body_frame: str, sensor_frame: str) -> Pose:
         """Return body_from_sensor."""
         frame, frame_from_sensor = sensor_frame, Pose(np.zeros(3), np.eye(3))

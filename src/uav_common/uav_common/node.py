@@ -3,7 +3,8 @@
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from importlib import import_module
 from typing import Any, Generic, TypeVar
@@ -15,6 +16,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
+from std_srvs.srv import Trigger
 
 from uav_common.camera import Mounts
 from uav_common.errors import InputError, exit_code_of
@@ -73,13 +75,8 @@ class StackNode(Node, Generic[S]):
         def receive(data: bytes) -> None:
             started = time.perf_counter()
             self._counts[name] += 1
-            try:
+            with self.guarded(name):
                 callback(topic.from_bytes(data))
-            except InputError as error:
-                self._problem = f"{name}: {error}"
-            except Exception as error:  # In flight, no message may kill a node.
-                self._problem = f"{name}: {error!r}"
-                self.get_logger().error(traceback.format_exc(), throttle_duration_sec=5)
             self._slowest_callback = max(self._slowest_callback, time.perf_counter() - started)
 
         qos = _qos(topic, queue)
@@ -89,6 +86,29 @@ class StackNode(Node, Generic[S]):
         name = self.create_subscription(kind, topic.name, receive, qos, raw=True).topic_name
         if expected:
             self._expected.append(name)
+
+    @contextmanager
+    def guarded(self, name: str) -> Iterator[None]:
+        """In flight, no message may kill a node. Diagnostics say what went wrong."""
+        try:
+            yield
+        except InputError as error:
+            self._problem = f"{name}: {error}"
+        except Exception as error:
+            self._problem = f"{name}: {error!r}"
+            self.get_logger().error(traceback.format_exc(), throttle_duration_sec=5)
+
+    def serve(self, name: str, action: Callable[[], str | None]) -> None:
+        """Offer a Trigger service. The action returns its message, or raises its refusal."""
+
+        def answer(_: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+            try:
+                reply.message, reply.success = action() or "", True
+            except InputError as refusal:
+                reply.message = str(refusal)
+            return reply
+
+        self.create_service(Trigger, name, answer)
 
     def subscribe_to_mounts(self, mounts: Mounts) -> None:
         self.subscribe(TF_STATIC, mounts.add_all, queue=100, expected=False)

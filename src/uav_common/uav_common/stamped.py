@@ -107,6 +107,26 @@ class Setpoint:
 
 
 @dataclass(frozen=True)
+class AutopilotStatus:
+    stamp_ns: int
+    firmware: str
+    mode: str
+    armed: bool
+    in_control: bool  # Otherwise the stack is in shadow mode.
+    reason: str  # Why its control ended.
+    detail: str
+    take_off_problem: str
+    landing_speed: float  # The fastest deck on which it can finish a landing.
+    limits_jerk: bool  # It smooths the setpoints, so fast corrections come late.
+    odometry_ns: int  # The newest odometry's stamp.
+
+    def describe(self) -> str:
+        aircraft = [self.firmware or "no autopilot", self.mode, "armed" * self.armed]
+        stack = ["in control" if self.in_control else "in shadow mode", self.reason, self.detail]
+        return "; ".join(", ".join(filter(None, words)) for words in (aircraft, stack))
+
+
+@dataclass(frozen=True)
 class VehicleReport:
     stamp_ns: int
     position: np.ndarray

@@ -117,6 +117,17 @@ VIEWFINDER = Topic(
 CRACK_MARKERS = replace(MARKERS, name="survey/markers", encode=markers.encode_cracks)
 SAVE_SURVEY = "survey/save"  # A Trigger service.
 
+AUTOPILOT_STATUS = Topic(
+    "autopilot/status", _STATUS[0], status.encode_autopilot, status.decode_autopilot
+)
+AUTOPILOT_CHECKS = Topic(
+    "autopilot/checks", _STATUS[0], status.encode_checks, status.decode_checks, Delivery.LATCHED
+)
+ORIGIN = Topic(
+    "origin", VEHICLE_FIX.type, motion.encode_origin, motion.decode_origin, Delivery.LATCHED
+)
+ENGAGE, RELEASE = "engage", "release"  # Trigger services.
+
 SLAM_ODOMETRY = replace(ODOMETRY, name="slam/odometry")
 AUTOPILOT_ODOMETRY = replace(ODOMETRY, name="autopilot/odometry")
 AUTOPILOT_SETPOINT = replace(SETPOINT, name="autopilot/setpoint")

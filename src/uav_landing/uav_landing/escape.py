@@ -63,9 +63,6 @@ class SetpointPlayer:
     def __init__(self) -> None:
         self.newest: Setpoint | None = None
 
-    def is_stale(self, now_ns: int) -> bool:
-        return self.newest is not None and to_seconds(now_ns - self.newest.stamp_ns) > STALE_AFTER
-
     def at(self, now_ns: int) -> Setpoint | None:
         setpoint = self.newest
         if setpoint is None or setpoint.escape is None or now_ns <= setpoint.stamp_ns:

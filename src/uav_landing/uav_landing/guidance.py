@@ -19,6 +19,8 @@ TILT_GAIN, TILT_LOOK_AHEAD = 0.6, 0.085
 # Makes up for the share that PX4's derivative term takes off again, and for the drag of the added
 # speed, which the observer learns of late.
 FEED_FORWARD = 1.25
+# Behind a limit on jerk, a larger correction would arrive so late that it rocks the aircraft.
+SMOOTHED_CORRECTION = 1.5
 AUTOPILOT_POSITION_P, AUTOPILOT_VELOCITY_P, AUTOPILOT_VELOCITY_D = 0.95, 1.8, 0.2
 
 # With less thrust the same push takes more tilt, so a brisk start down would lose sight of the pad.
@@ -32,8 +34,10 @@ MIN_HEADING_SPEED = 1.0  # Below this the direction of travel is mostly noise.
 
 
 class Guidance:
-    def __init__(self, state: BodyState, air: Air) -> None:
+    def __init__(self, state: BodyState, air: Air, limits_jerk: bool) -> None:
         self._air = air
+        self._feed_forward = 1.0 if limits_jerk else FEED_FORWARD
+        self._max_correction = SMOOTHED_CORRECTION if limits_jerk else np.inf
         self.yaw = state.pose.yaw
         self._height = float(state.pose.position[2])
         self._climb_rate = float(state.velocity[2])
@@ -75,7 +79,8 @@ class Guidance:
 
         present = tilt_acceleration(state) + self._air.drag
         error = velocity - state.velocity[:2] - present * settings.control_delay
-        acceleration = FEED_FORWARD * planned.acceleration - self._air.drag + VELOCITY_GAIN * error
+        correction = limit_norm(VELOCITY_GAIN * error, self._max_correction)
+        acceleration = self._feed_forward * planned.acceleration - self._air.drag + correction
         # The autopilot takes this as a tilt, which pushes harder while the thrust is raised.
         acceleration /= 1 + lift / GRAVITY
         acceleration += TILT_GAIN * (acceleration - tilt_acceleration(state, TILT_LOOK_AHEAD))

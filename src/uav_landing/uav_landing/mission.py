@@ -9,6 +9,7 @@ from uav_common.geometry import norm
 from uav_landing.deck import Coasting, Deck
 from uav_landing.descent import (
     COMMIT_HEIGHT,
+    FREE_SINK_RATE,
     MAX_BLIND_TIME,
     PRESS_SINK_RATE,
     TOUCH_SINK_RATE,
@@ -57,10 +58,17 @@ class Situation:
     is_blocked: bool = False
     can_land: bool = True
     survey: SurveyFlight | None = None
+    landing_speed: float = np.inf  # Any faster, the autopilot would not stop the motors.
 
     @property
     def sees_pad(self) -> bool:
         return self.deck.unseen_for < DESCEND_WITHIN
+
+    @property
+    def speed_gate(self) -> str:
+        if (speed := norm(self.deck.velocity)) > self.settings.max_speed - SPEED_RESERVE:
+            return "too_fast"
+        return "too_fast_for_autopilot" * (speed > self.landing_speed)
 
 
 class Mission:
@@ -108,6 +116,14 @@ class Mission:
         """Climb clear and find the pad again, because what was known of it no longer holds."""
         if self.phase not in (*_ON_THE_GROUND, *_TO_THE_SITE, Phase.HOLD):
             self._enter(Phase.CLIMB, reason)
+
+    def take_over(self) -> None:
+        """From a pilot, in the air. It holds until it is given an order."""
+        self._start(Order.ABORT)
+        self._enter(Phase.CLIMB, "engaged")
+
+    def stand_down(self, reason: str) -> None:
+        self._enter(Phase.IDLE, reason)
 
     def end_survey(self, reason: str) -> None:
         if self.is_to_survey:
@@ -176,6 +192,8 @@ class Mission:
         if self.phase is not Phase.IDLE and not now.armed:
             landed = "landed_at_site" if self.reason == "low_battery" else "landed"
             return Phase.IDLE, landed if self.phase is Phase.DISARM else "disarmed"
+        if self.phase is Phase.DISARM and now.approach.sink_rate > FREE_SINK_RATE:
+            return self._go_around("slid_off", now)  # An autopilot takes a while to disarm.
         if self.phase is Phase.DISARM and self._timed_out:
             self.reason = "disarming_refused"  # It keeps pressing down, and keeps asking.
         return None
@@ -275,15 +293,14 @@ class Mission:
             return self._go_around("off_centre" if now.sees_pad else "pad_lost", now)
         if self._timed_out:
             return self._go_around(self._why_not_landed(now), now)
-        too_fast = norm(now.deck.velocity) > now.settings.max_speed - SPEED_RESERVE
         if self.phase is Phase.ALIGN:
             aligned = approach.funnel_share < 1 and norm(approach.slip) < ALIGNED_SLIP
             if not now.can_land:
                 self.reason = "way_down_blocked"
-            may_descend = aligned and now.can_land and not too_fast
+            may_descend = aligned and now.can_land and not now.speed_gate
             return (Phase.DESCEND, self.reason) if may_descend else None
-        if too_fast:
-            return self._go_around("too_fast", now)
+        if now.speed_gate:
+            return self._go_around(now.speed_gate, now)
         if approach.height < COMMIT_HEIGHT + 0.15 and not approach.closed_gate:
             self._touchdown = TouchdownDetector()
             return Phase.COMMIT, ""
@@ -374,8 +391,8 @@ class Mission:
     def _why_not_landed(self, now: Situation) -> str:
         if not now.sees_pad:
             return "pad_lost"
-        if norm(now.deck.velocity) > now.settings.max_speed - SPEED_RESERVE:
-            return "too_fast"
+        if now.speed_gate:
+            return now.speed_gate
         if not now.can_land:
             return "way_down_blocked"
         return now.approach.closed_gate or "landing_timeout"

@@ -4,7 +4,6 @@ import sys
 from functools import partial
 
 import numpy as np
-from std_srvs.srv import Trigger
 
 from uav_common import topics
 from uav_common.area import Area
@@ -34,7 +33,7 @@ class PlannerNode(StackNode[PlannerSettings]):
             ),
         )
         self._planner = planner = Planner(self.settings)
-        self._health = Level.OK, ""
+        self._health, self._origin = (Level.OK, ""), tuple[float, ...]()
         self._setpoint = Output(self, topics.SETPOINT)
         self._wish = Output(self, topics.WISH)
         self._arm_request = Output(self, topics.ARM_REQUEST)
@@ -42,6 +41,10 @@ class PlannerNode(StackNode[PlannerSettings]):
         self._mission = Output(self, topics.MISSION)
         # Odometry comes last, so that what arrived with it is handled before the step.
         self.subscribe(topics.ARMED, partial(setattr, planner, "armed"), 1, expected=False)
+        self.subscribe(
+            topics.AUTOPILOT_STATUS, partial(setattr, planner, "autopilot"), 1, expected=False
+        )
+        self.subscribe(topics.ORIGIN, partial(setattr, self, "_origin"), 1, expected=False)
         self.subscribe(topics.PAD_PATH, partial(setattr, planner, "path"), 1, expected=False)
         self.subscribe(topics.BATTERY, partial(setattr, planner, "battery"), 1, expected=False)
         self.subscribe(topics.VEHICLE_ODOMETRY, planner.add_report, expected=False)
@@ -57,17 +60,15 @@ class PlannerNode(StackNode[PlannerSettings]):
         )
         self.subscribe(topics.ODOMETRY, self._step, queue=1)
         for order in Order:
-            self.create_service(Trigger, order.value, partial(self._obey, order))
+            self.serve(order.value, partial(self._obey, order))
 
     def health(self) -> tuple[Level, str]:
         return self._health
 
     def _add_fix(self, fix: tuple[int, float, float]) -> None:
-        if not self.settings.origin:
+        if not (origin := self.settings.origin or self._origin):
             raise InputError("set origin to the latitude and longitude of odom")
-        self._planner.add_report(
-            VehicleReport(fix[0], east_and_north(self.settings.origin, *fix[1:]))
-        )
+        self._planner.add_report(VehicleReport(fix[0], east_and_north(origin, *fix[1:])))
 
     def _set_geofence(self, corners: np.ndarray) -> None:
         self._planner.geofence = Geofence(corners)
@@ -94,15 +95,9 @@ class PlannerNode(StackNode[PlannerSettings]):
             self.get_logger().info(command.describe())
         self._health = health
 
-    def _obey(self, order: Order, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+    def _obey(self, order: Order) -> None:
         self._planner.settings = self.settings
-        try:
-            self._planner.obey(order)
-        except InputError as refusal:
-            reply.message = str(refusal)
-        else:
-            reply.success = True
-        return reply
+        self._planner.obey(order)
 
 
 def main() -> int:

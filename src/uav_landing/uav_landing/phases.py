@@ -37,7 +37,7 @@ class Phase(Enum):
 # Idle, follow and hold last as long as the operator wants, or the battery allows. A survey
 # gets twice the time that its lanes should take.
 TIMEOUTS = {
-    Phase.ARM: 3.0,
+    Phase.ARM: 5.0,
     Phase.TAKE_OFF: 8.0,
     Phase.SEARCH: 10.0,
     Phase.INTERCEPT: 120.0,

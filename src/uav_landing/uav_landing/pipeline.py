@@ -15,6 +15,7 @@ from uav_common.camera import MountedCamera
 from uav_common.errors import InputError
 from uav_common.stamped import (
     BODY_FRAME,
+    AutopilotStatus,
     BodyState,
     Cloud,
     Detections,
@@ -51,6 +52,7 @@ class Pipeline:
             self.avoider.add_camera(camera.model)
             self.viewer.add_camera(camera.model)
         self._planner = Planner(settings.planner)
+        self.origin: tuple[float, ...] = ()  # The autopilot's.
 
     @cached_property
     def _detector(self) -> Detector:
@@ -102,6 +104,7 @@ class Pipeline:
         self._planner.survey_area = corners
 
     def save_survey(self) -> Path:
+        self.surveyor.offer_origin(self.origin)
         self.surveyor.save(with_mosaics=True)
         return self.surveyor.folder
 
@@ -127,6 +130,9 @@ class Pipeline:
 
     def set_battery(self, share: float) -> None:
         self._planner.battery = share
+
+    def set_autopilot(self, status: AutopilotStatus) -> None:
+        self._planner.autopilot = status
 
     def obey(self, order: Order) -> None:
         self._planner.obey(order)

@@ -10,6 +10,7 @@ from uav_common.geometry import GRAVITY, norm, yaw_rotation
 from uav_common.messages.status import Level, Status
 from uav_common.odometry_guard import Event, OdometryGuard
 from uav_common.stamped import (
+    AutopilotStatus,
     BodyState,
     PredictedPath,
     Setpoint,
@@ -69,6 +70,8 @@ class Planner:
     def __init__(self, settings: PlannerSettings) -> None:
         self.settings = settings
         self.armed = False
+        self.autopilot: AutopilotStatus | None = None  # Without one, it is always in control.
+        self._was_in_control = False
         self.battery = 1.0  # The share that is left.
         self.geofence = Geofence(np.array(settings.geofence))
         self.survey_area = np.reshape(settings.survey_area, (-1, 3))
@@ -96,6 +99,14 @@ class Planner:
             raise InputError("the battery is low")
         if order in (Order.LAND, Order.SURVEY) and self.settings.standoff:
             raise InputError("standoff is set, so its target is nothing to land on")
+        if order is Order.TAKE_OFF and self.autopilot and self.autopilot.take_off_problem:
+            raise InputError(self.autopilot.take_off_problem)
+        speed = norm(self._deck.velocity) * self._deck.is_tracked
+        if order is Order.LAND and speed > self._landing_speed:
+            raise InputError(
+                f"as it is set up, the autopilot cannot finish a landing at {speed:.1f} m/s; "
+                "stop the vehicle, or see `uav-landing preflight`"
+            )
         has_outlook = self.lookout.fresh(self._state.stamp_ns)
         if order is Order.TAKE_OFF and self.settings.avoid_obstacles and not has_outlook:
             raise InputError("the avoider sees nothing; its diagnostics say why")
@@ -130,6 +141,7 @@ class Planner:
             self._floor = feet[2]
         elif not is_continuous:
             self._recover(event, state, previous, feet)
+        self._change_hands(state, feet)
         deck = self._deck
         is_valid = self.path and self.path.stamp_ns >= self._paths_valid_ns and self.armed
         path = self.path if mission.watches_pad and is_valid else None
@@ -229,8 +241,24 @@ class Planner:
 
     def _start_afresh(self, state: BodyState, feet: np.ndarray, deck_height: float | None) -> None:
         self._deck = Deck(feet, state.velocity, deck_height, state.pose.yaw)
-        self._guidance, self._trajectory = Guidance(state, self._air), Trajectory()
+        limits_jerk = bool(self.autopilot and self.autopilot.limits_jerk)
+        self._guidance, self._trajectory = Guidance(state, self._air, limits_jerk), Trajectory()
         self._lag_variance, self._held_height = 0.0, float(state.pose.position[2])
+
+    def _change_hands(self, state: BodyState, feet: np.ndarray) -> None:
+        """No plan outlives a change of pilot, since the aircraft has not been following it."""
+        if not (status := self.autopilot) or status.in_control == self._was_in_control:
+            return
+        self._was_in_control = status.in_control
+        if status.in_control and status.armed:
+            self._start_afresh(state, feet, self._deck.height)
+            self._mission.take_over()
+        elif not status.in_control and status.reason != "disarmed":
+            self._mission.stand_down(status.reason)
+
+    @property
+    def _landing_speed(self) -> float:
+        return self.autopilot.landing_speed if self.autopilot else np.inf
 
     def _recover(
         self, event: Event, state: BodyState, previous: BodyState, feet: np.ndarray
@@ -282,6 +310,7 @@ class Planner:
             is_blocked=avoids and bool(outlook and outlook.is_blocked),
             can_land=not avoids or bool(outlook and outlook.can_land),
             survey=self._survey,
+            landing_speed=self._landing_speed,
         )
 
     def _planned_survey(self, state: BodyState) -> SurveyFlight:

@@ -13,6 +13,7 @@ from uav_common.errors import InputError
 from uav_common.pad import PAD_SIDE
 from uav_common.settings import Settings, setting
 from uav_landing.geofence import MARGIN, Geofence
+from uav_landing.mavlink.settings import MavlinkSettings
 from uav_landing.obstacles.settings import AvoiderSettings
 
 MIN_STANDOFF = 2.0
@@ -88,3 +89,4 @@ class StackSettings(Settings):
     planner: PlannerSettings = PlannerSettings()
     avoider: AvoiderSettings = AvoiderSettings()  # noqa: RUF009
     surveyor: SurveyorSettings = SurveyorSettings()  # noqa: RUF009
+    mavlink: MavlinkSettings = MavlinkSettings()  # noqa: RUF009

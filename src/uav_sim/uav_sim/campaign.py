@@ -19,13 +19,13 @@ import numpy as np
 from tqdm import tqdm
 
 from uav_common.errors import InputError, claim_output_folder
-from uav_landing.pipeline import Pipeline
 from uav_landing.settings import StackSettings
 from uav_sim.campaign_plots import write_plots
-from uav_sim.composition import surveying_to
+from uav_sim.composition import placed
 from uav_sim.fly import Result, fly_unrecorded
 from uav_sim.isolation import isolate_gazebo
 from uav_sim.judge import FIGURES, Outcome
+from uav_sim.linked import stack_of
 from uav_sim.success import wilson_interval
 from uav_sim.survey.score import FIGURES as SURVEY_FIGURES
 from uav_sim.trial import Trial
@@ -43,8 +43,8 @@ def default_jobs() -> int:
 
 def fly_in_process(trial: Trial, settings: StackSettings) -> Result:
     with tempfile.TemporaryDirectory() as folder:
-        stack = Pipeline(surveying_to(settings, folder), *trial.scenario.cameras)
-        return fly_unrecorded(trial, stack)
+        trial, settings = placed(trial, settings, folder)
+        return fly_unrecorded(trial, stack_of(trial, settings))
 
 
 def fly_over_dds(trial: Trial, settings: StackSettings) -> Result:

@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from uav_common.errors import InputError, claim_output_folder, exit_code_of
-from uav_landing.pipeline import Pipeline
 from uav_sim import composition
 from uav_sim.fly import fly, require_gazebo
 from uav_sim.isolation import isolate_gazebo, isolate_ros
+from uav_sim.linked import stack_of
 from uav_sim.stage import Stage
 from uav_sim.supervisor import require_ros, run_nodes
-from uav_sim.trial import SENSORS, Trial
+from uav_sim.trial import AUTOPILOTS, SENSORS, Trial
 
 MAX_JOBS = 256
 
@@ -37,6 +37,9 @@ def main(argv: list[str] | None = None) -> int:
     flying.add_argument("--sensors", choices=SENSORS, help=f"default: {Trial.sensors}")
     flying.add_argument("--settings", metavar="YAML", help="changes to the stack's settings")
     flying.add_argument("--ros", action="store_true", help="fly the nodes over DDS")
+    flying.add_argument(
+        "--autopilot", choices=AUTOPILOTS, help="fly through MAVLink, from the deck"
+    )
 
     command = commands.add_parser(
         "fly", parents=[flying], help="fly once; write result.json, a bag and report.html"
@@ -91,13 +94,13 @@ def _fly(arguments: argparse.Namespace) -> int:
         raise InputError("the vehicle is driven through cmd_vel, which needs --ros")
     trial = replace(trial, real_time=trial.gui)
     trial, settings = composition.prepare(trial, arguments.settings or "")
-    settings = composition.surveying_to(settings, trial.out)
+    trial, settings = composition.placed(trial, settings, trial.out)
     parameters = composition.write_parameters(trial, settings)
     isolate_gazebo()
     if not arguments.ros:
-        return fly(trial, Pipeline(settings, *trial.scenario.cameras))
+        return fly(trial, stack_of(trial, settings))
     print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}", file=sys.stderr)
-    return run_nodes(composition.nodes(trial), parameters)
+    return run_nodes(composition.nodes(trial), parameters, flies_on=bool(trial.autopilot))
 
 
 def _campaign(arguments: argparse.Namespace) -> int:

@@ -9,6 +9,7 @@ from pathlib import Path
 from uav_common.errors import InputError, claim_output_folder
 from uav_landing.settings import StackSettings
 from uav_sim.bodies import DOWN
+from uav_sim.firmware.cable import LOOPBACK, free_port
 from uav_sim.fly import require_gazebo
 from uav_sim.recorder import CAMERA_TOPICS
 from uav_sim.trial import Trial
@@ -27,7 +28,7 @@ class NodeSpec:
 def prepare(trial: Trial, settings_file: str) -> tuple[Trial, StackSettings]:
     """Refuse now whatever would stop the flight later. Return it with the stack's settings."""
     trial.check()
-    settings = StackSettings().updated(trial.scenario.stack_settings())
+    settings = StackSettings().updated(trial.stack_settings())
     settings = settings.updated_from(Path(settings_file)) if settings_file else settings
     planner = settings.planner
     require_gazebo()
@@ -45,15 +46,22 @@ def prepare(trial: Trial, settings_file: str) -> tuple[Trial, StackSettings]:
         if settings.surveyor.image_transport != "raw":
             raise InputError("a simulated flight needs the surveyor on raw images")
         settings.surveyor.make_detector()
+    if settings.tracker.camera_delay:
+        raise InputError("the simulated cameras' stamps are exact, so leave out camera_delay")
     if trial.gui and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise InputError("Gazebo's window needs a display, and DISPLAY is not set")
     if trial.gui and not shutil.which("gz"):
         raise InputError("Gazebo's window needs the `gz` command on PATH")
-    return replace(trial, safe_site=planner.safe_site, avoids=planner.avoid_obstacles), settings
+    trial = replace(trial, safe_site=planner.safe_site, avoids=planner.avoid_obstacles)
+    return replace(trial, deck_speed=settings.mavlink.deck_speed), settings
 
 
-def surveying_to(settings: StackSettings, folder: str) -> StackSettings:
-    return settings.updated({"surveyor": {"folder": str(Path(folder).absolute())}})
+def placed(trial: Trial, settings: StackSettings, folder: str) -> tuple[Trial, StackSettings]:
+    """Give one flight its own folder for a survey, and a port that reaches no real autopilot."""
+    port = free_port()
+    surveyor, link = {"folder": str(Path(folder).absolute())}, {"link": f"udpin:{LOOPBACK}:{port}"}
+    link["system_id"] = "1"
+    return replace(trial, port=port), settings.updated({"surveyor": surveyor, "mavlink": link})
 
 
 def nodes(trial: Trial) -> list[NodeSpec]:
@@ -67,6 +75,7 @@ def nodes(trial: Trial) -> list[NodeSpec]:
         *[NodeSpec("crackdet_ros", "surveyor", "survey.node")]
         * bool(trial.scenario.inspection_camera),
         NodeSpec("uav_landing", "planner"),
+        *[NodeSpec("uav_landing", "mavlink", "mavlink.node")] * bool(trial.autopilot),
         NodeSpec("uav_sim", SIMULATOR),
     ]
 

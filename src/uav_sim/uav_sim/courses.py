@@ -48,9 +48,9 @@ class Course:
         return Solids([*(shuttle.pillar for shuttle in self.shuttles), *self.standing])
 
 
-def lay_out(scenario: Scenario, route_poses: np.ndarray, rng: Generator) -> Course:
+def lay_out(scenario: Scenario, route_poses: np.ndarray, duration: float, rng: Generator) -> Course:
     """Fill the stretch that the vehicle drives before the order to land."""
-    builder = _Builder(route_poses, scenario.follow_time, rng)
+    builder = _Builder(route_poses, duration, rng)
     if scenario.world != "open" and not MIN_LENGTH <= builder.length <= MAX_LENGTH:
         raise InputError(
             f"the vehicle must drive {MIN_LENGTH:g} to {MAX_LENGTH:g} m in follow_time"

@@ -6,9 +6,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
 from tqdm import tqdm
@@ -24,7 +25,9 @@ from uav_common.stamped import (
     Image,
     VehicleReport,
     Viewfinder,
+    to_ns,
 )
+from uav_landing.escape import STALE_AFTER
 from uav_landing.flight_log import FlightLog
 from uav_landing.mission import SURVEYING
 from uav_landing.obstacles.avoider import Advice
@@ -33,14 +36,15 @@ from uav_landing.pipeline import Perception
 from uav_landing.planner import Command
 from uav_landing.report import write_report
 from uav_sim.judge import Outcome
+from uav_sim.linked import Heard
 from uav_sim.recorder import Recorder
 from uav_sim.scenario import Scenario
 from uav_sim.survey.score import score_survey
-from uav_sim.timing import TICK
+from uav_sim.timing import START_NS, TICK, TICK_NS
 from uav_sim.trial import Trial
 
 if TYPE_CHECKING:
-    from uav_sim.simulation import Simulation
+    from uav_sim.simulation import Readings, Simulation
 
 RESULT_VERSION = 1
 Result = dict[str, Any]
@@ -60,6 +64,13 @@ class Stack(Protocol):
     def report(self, report: VehicleReport) -> None: ...
     def set_battery(self, share: float) -> None: ...
     def obey(self, order: Order) -> None: ...
+
+
+class LinkedStack(Stack, Protocol):
+    """Its odometry comes through MAVLink, and `plan` is only given back what it has heard."""
+
+    def listen(self, now_ns: int) -> Heard | None: ...
+    def engage(self) -> None: ...
 
 
 def require_gazebo() -> None:
@@ -121,7 +132,7 @@ def ticks(
 ) -> Iterator[Command]:
     """Step the world and the stack in turn until the judge decides, yielding each command."""
     judge, world = simulation.judge, simulation.world
-    land_time = simulation.ride_time + scenario.follow_time
+    land_time = simulation.follow_until
     orders = [(simulation.ride_time, Order.FOLLOW if scenario.starts_flying else Order.TAKE_OFF)]
     if simulation.site:
         stack.set_survey_area(simulation.site.corners)
@@ -130,11 +141,14 @@ def ticks(
         land_time += scenario.survey_time
     orders += [(land_time, Order.LAND)] * scenario.land
     holds = was_surveying = False
+    firmware, planned_ns = simulation.firmware, None
     while not judge.outcome:
         readings = simulation.tick()
         now_ns = world.stamp_ns
         recorder.add_truth(world.aircraft, world.vehicle, simulation.odometry_errors.drift)
-        if scenario.battery_life and now_ns % NS_PER_S == 0:
+        if firmware:
+            readings = _through_link(cast(LinkedStack, stack), simulation, readings, recorder)
+        elif scenario.battery_life and now_ns % NS_PER_S == 0:
             stack.set_battery(readings.battery)
             recorder.add_battery(now_ns, readings.battery)
         for report in readings.reports:
@@ -147,10 +161,11 @@ def ticks(
                 if was_surveying and command.phase not in SURVEYING:  # It lands of its own accord.
                     land_time, orders = min(land_time, simulation.time), []
                 was_surveying = command.phase in SURVEYING
-                holds = command.phase is Phase.HOLD
+                holds, planned_ns = command.phase is Phase.HOLD, now_ns
                 _give_orders(orders, simulation.time, stack)
                 yield command
-        judge.gave_up = holds or simulation.link.is_stale(now_ns)
+        is_silent = planned_ns is not None and now_ns - planned_ns > to_ns(STALE_AFTER)
+        judge.gave_up = holds or is_silent or bool(firmware and firmware.is_on_its_own)
         # After the plan, so that detecting and tracking take one tick of simulated time.
         for capture in readings.captures:
             recorder.add_depth(now_ns, capture.depth)
@@ -168,6 +183,22 @@ def ticks(
             judge.land_ordered_ns = judge.land_ordered_ns or now_ns
         elif simulation.time >= land_time:
             judge.end_without_landing()
+
+
+def _through_link(
+    stack: LinkedStack, simulation: "Simulation", readings: "Readings", recorder: Recorder
+) -> "Readings":
+    """The operator engages just before the first order."""
+    now_ns = simulation.world.stamp_ns
+    if now_ns == START_NS + to_ns(simulation.ride_time) - 10 * TICK_NS:
+        try:
+            stack.engage()
+        except InputError as refusal:
+            raise InputError(f"the stack refused to take control: {refusal}") from None
+    if not (heard := stack.listen(now_ns)):
+        return replace(readings, odometry=[])
+    recorder.add_heard(now_ns, heard)
+    return replace(readings, odometry=heard.states, armed=heard.status.armed)
 
 
 def _give_orders(orders: list[tuple[float, Order]], now: float, stack: Stack) -> None:
@@ -192,7 +223,11 @@ def _result(
         key: None if value is None else round(float(value), 4) for key, value in figures.items()
     }
     result |= {"reason": log.last_reason(), "scenario": trial.name, "seed": trial.seed}
-    return result | {"route": trial.route or trial.scenario.route, "sensors": trial.sensors}
+    return result | {
+        "route": trial.route or trial.scenario.route,
+        "sensors": trial.sensors,
+        "autopilot": trial.autopilot or None,
+    }
 
 
 def _drift_in_survey(log: FlightLog) -> np.ndarray:

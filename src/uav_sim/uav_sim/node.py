@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
 from rclpy.executors import SingleThreadedExecutor
@@ -21,6 +21,7 @@ from uav_common.node import Output, StackNode, run_node
 from uav_common.stamped import (
     BODY_FRAME,
     ODOM_FRAME,
+    AutopilotStatus,
     BodyState,
     Cloud,
     Detections,
@@ -39,6 +40,7 @@ from uav_sim.composition import SIMULATOR
 from uav_sim.driver import ManualDriver
 from uav_sim.fly import fly
 from uav_sim.isolation import require_isolated_ros
+from uav_sim.linked import Heard
 from uav_sim.recorder import CAMERA_MODELS, CAMERA_TOPICS, mounts_of
 from uav_sim.timing import START_NS, TICK_NS
 from uav_sim.trial import Trial
@@ -49,6 +51,22 @@ if TYPE_CHECKING:
 ANSWER_TIMEOUT, SAVE_TIMEOUT = 30.0, 600.0
 REFUSAL_TIMEOUT = 2.0  # The avoider says nothing about an image that it cannot use.
 GREETING_ROUNDS, GREETING_TIMEOUT = 200, 0.3
+DEATH_TIMEOUT = 6.0  # An autopilot flies on without a node that has been silent for so long.
+P, T = ParamSpec("P"), TypeVar("T")
+
+
+class SilenceError(InputError):
+    pass
+
+
+def _unless_silent(method: Callable[P, T]) -> Callable[P, T | None]:
+    def attempt(*arguments: P.args, **options: P.kwargs) -> T | None:
+        try:
+            return method(*arguments, **options)
+        except SilenceError:
+            return None
+
+    return attempt
 
 
 class SimulatorNode(StackNode[Trial]):
@@ -61,6 +79,8 @@ class SimulatorNode(StackNode[Trial]):
         self._inbox: dict[str, Any] = {}
         self._complaints: dict[str, str] = {}
         self._armed: bool | None = None
+        self._is_linked, self._silent = False, set[str]()  # Once the greeting is over.
+        self._first_heard_ns = self._now_ns = 0
         self._timeout, self._stamp_ns = ANSWER_TIMEOUT, 0
         self._rendered = self.settings.sensors == "rendered"
         sent = [topics.CLOCK, topics.ODOMETRY, topics.ARMED, topics.TF, topics.TF_STATIC]
@@ -85,12 +105,15 @@ class SimulatorNode(StackNode[Trial]):
             topics.TRACK_STATUS,
         ]
         answers += [topics.VIEWFINDER] * self._surveys
+        if self.settings.autopilot:
+            answers += [topics.AUTOPILOT_STATUS, topics.ODOMETRY, topics.BATTERY, topics.ORIGIN]
         if self.settings.avoids:
             answers += [topics.WISH, topics.DETOUR, topics.OUTLOOK, topics.MOVERS, topics.MAP]
         for topic in answers + [topics.DETECTIONS] * self._rendered:
-            self.subscribe(topic, partial(self._inbox.__setitem__, topic.name), expected=False)
+            self.subscribe(topic, partial(self._receive, topic.name), expected=False)
         self.subscribe(topics.DIAGNOSTICS, self._note_complaints, expected=False)
         self._save: Any = self.create_client(Trigger, topics.SAVE_SURVEY)
+        self._engage: Any = self.create_client(Trigger, topics.ENGAGE)
         self._orders: dict[Order, Any] = {
             order: self.create_client(Trigger, order.value) for order in Order
         }
@@ -118,38 +141,56 @@ class SimulatorNode(StackNode[Trial]):
                 self._wait(
                     "its services", lambda: all(c.service_is_ready() for c in self._orders.values())
                 )
-                self._wait("the avoider and the surveyor", self._others_are_ready)
+                self._wait("the other nodes", self._others_are_ready)
                 break
             except InputError:
                 if attempt == GREETING_ROUNDS - 1:
                     raise
-        self._timeout = ANSWER_TIMEOUT
+        self._is_linked = bool(self.settings.autopilot)
+        self._timeout = DEATH_TIMEOUT if self._is_linked else ANSWER_TIMEOUT
 
+    @_unless_silent
+    def listen(self, now_ns: int) -> Heard:
+        status, states = self._tick_link(now_ns), []
+        if status.odometry_ns not in (0, self._stamp_ns):
+            states = [self._answer(topics.ODOMETRY, lambda s: s.stamp_ns == status.odometry_ns)]
+            self._first_heard_ns = self._first_heard_ns or status.odometry_ns
+        rare = self._inbox.get(topics.BATTERY.name), self._inbox.get(topics.ORIGIN.name, ())
+        return Heard(status, states, *rare)
+
+    def engage(self) -> None:
+        self._call(self._engage)
+
+    @_unless_silent
     def plan(self, odometry: BodyState, armed: bool) -> Command:
         self._stamp_ns = stamp_ns = odometry.stamp_ns
-        self._inbox.clear()
-        if armed != self._armed:
-            self._armed = armed
-            self._send(topics.ARMED, armed)
-        self._send(topics.CLOCK, stamp_ns + TICK_NS)
-        self._send(topics.TF, (stamp_ns, [(ODOM_FRAME, BODY_FRAME, odometry.pose)]))
-        self._send(topics.ODOMETRY, odometry)
+        if not self._is_linked:
+            self._send_state(odometry, armed)
         [status] = self._answer(topics.MISSION, lambda statuses: statuses[0].stamp_ns == stamp_ns)
         phase = Phase(status.message)
         if phase in ARM_REQUESTS:
             self._answer(topics.ARM_REQUEST, lambda request: request == ARM_REQUESTS[phase])
         setpoint = None if phase is Phase.IDLE else self._answer(topics.SETPOINT, lambda _: True)
         self._wish = self._answer(topics.WISH, bool) if setpoint and self.settings.avoids else None
+        if self._is_linked:  # Once it answers again, it has passed the setpoint on.
+            self._tick_link(self._now_ns)
         return Command(stamp_ns, phase, status.values["reason"], setpoint, self._wish)
 
     def perceive(self, view: Image | Detections, depth: Image) -> Perception:
+        nothing = Detections(depth.stamp_ns, depth.frame, Boxes.from_rows([]), ())
+        return self._perceive(view, depth) or Perception(nothing, None)
+
+    @_unless_silent
+    def _perceive(self, view: Image | Detections, depth: Image) -> Perception:
         stamp_ns = depth.stamp_ns
-        self._inbox.clear()
+        self._clear_inbox()
         colour = CAMERA_TOPICS[depth.frame].colour
         self._send(colour if isinstance(view, Image) else topics.DETECTIONS, view)
         self._send_depth(depth)
         if isinstance(view, Image):
             view = self._answer(topics.DETECTIONS, lambda found: found.stamp_ns == stamp_ns)
+        if not self._has_pose(stamp_ns):
+            return Perception(view, None)
         tracks = self._answer(topics.TRACKS, lambda m: time_ns(m.header.stamp) == stamp_ns)
         path = None
         if tracks.detections:
@@ -171,10 +212,13 @@ class SimulatorNode(StackNode[Trial]):
         detour = self._answer(topics.DETOUR, bool) if self._wish else None
         return Advice(outlook, detour, self._answer(topics.MOVERS, lambda _: True))
 
-    def inspect(self, photo: Image, depth: Image) -> Viewfinder:
+    @_unless_silent
+    def inspect(self, photo: Image, depth: Image) -> Viewfinder | None:
         self._send_depth(depth)
         self._send(topics.INSPECTION_INFO, (photo.stamp_ns, CAMERA_MODELS[photo.frame]))
         self._send(topics.INSPECTION, photo)
+        if not self._has_pose(photo.stamp_ns):
+            return None
         return self._answer(topics.VIEWFINDER, lambda finder: finder.stamp_ns == photo.stamp_ns)
 
     def set_survey_area(self, corners: np.ndarray) -> None:
@@ -209,6 +253,33 @@ class SimulatorNode(StackNode[Trial]):
     def _send(self, topic: topics.Topic, value: Any) -> None:
         self._outputs[topic.name].publish(value)
 
+    def _receive(self, name: str, value: Any) -> None:
+        self._inbox[name] = value
+        self._silent.discard(name)
+
+    def _clear_inbox(self) -> None:
+        kept = topics.BATTERY.name, topics.ORIGIN.name  # They come rarely, and answer nothing.
+        self._inbox = {name: value for name, value in self._inbox.items() if name in kept}
+
+    def _send_state(self, odometry: BodyState, armed: bool) -> None:
+        self._clear_inbox()
+        if armed != self._armed and not self.settings.autopilot:
+            self._armed = armed
+            self._send(topics.ARMED, armed)
+        self._send(topics.CLOCK, odometry.stamp_ns + TICK_NS)
+        self._send(topics.TF, (odometry.stamp_ns, [(ODOM_FRAME, BODY_FRAME, odometry.pose)]))
+        self._send(topics.ODOMETRY, odometry)
+
+    def _tick_link(self, now_ns: int) -> AutopilotStatus:
+        self._clear_inbox()
+        self._now_ns = now_ns
+        self._send(topics.CLOCK, now_ns)
+        return self._answer(topics.AUTOPILOT_STATUS, lambda status: status.stamp_ns == now_ns)
+
+    def _has_pose(self, stamp_ns: int) -> bool:
+        """A link takes a moment to come up, and may lose messages."""
+        return not self._is_linked or 0 < self._first_heard_ns <= stamp_ns <= self._stamp_ns
+
     def _send_depth(self, depth: Image) -> None:
         """Once, though both the tracker and the avoider take it."""
         if depth is not self._sent_depth:
@@ -219,6 +290,7 @@ class SimulatorNode(StackNode[Trial]):
     def _others_are_ready(self) -> bool:
         """They answer no blank image, but their diagnostics show that DDS has met them."""
         names = ["avoider"] * self.settings.avoids + ["surveyor"] * self._surveys
+        names += ["mavlink"] * bool(self.settings.autopilot)
         return all(name in self._complaints for name in names)
 
     def _answer(self, topic: topics.Topic, fits: Callable[[Any], bool], timeout: float = 0) -> Any:
@@ -228,14 +300,18 @@ class SimulatorNode(StackNode[Trial]):
         return self._inbox[topic.name]
 
     def _wait(self, what: str, is_there: Callable[[], bool], timeout: float = 0) -> None:
-        deadline = time.monotonic() + (timeout or self._timeout)
+        deadline = time.monotonic() + (timeout or self._timeout) * (what not in self._silent)
+        if what in self._silent:
+            self._spinner.spin_once(0)
         while not is_there():
             stop_requested.raise_if_set()
             if time.monotonic() > deadline:
                 said = "".join(
                     f"; {node}: {text}" for node, text in self._complaints.items() if text
                 )
-                raise InputError(f"waited in vain for {what}{said}")
+                self._silent |= {what} if self._is_linked else set()
+                kind = SilenceError if self._is_linked else InputError
+                raise kind(f"waited in vain for {what}{said}")
             self._spinner.spin_once(0.05)
 
     def _note_complaints(self, statuses: list[Status]) -> None:

@@ -25,6 +25,7 @@ from uav_landing.obstacles.avoider import Advice
 from uav_landing.pipeline import Perception
 from uav_landing.planner import Command
 from uav_sim.bodies import DECK_HEIGHT, DOWN, FORWARD, INSPECTION, LEG_HEIGHT
+from uav_sim.linked import Heard
 from uav_sim.scenario import Scenario
 from uav_sim.timing import START_NS
 
@@ -58,7 +59,8 @@ class Recorder:
 
     def __init__(self, bag: Path | None, simulation: "Simulation") -> None:
         self.log = FlightLog(START_NS, simulation.road)
-        self._mapped_ns = 0
+        self._mapped_ns, self._origin = 0, tuple[float, ...]()
+        self._battery: float | None = None
         self._bag = BagWriter(bag) if bag else None
         self._write(topics.TF_STATIC, START_NS, mounts_of(simulation.scenario))
 
@@ -80,6 +82,14 @@ class Recorder:
         if command.arm_request is not None:
             write(topics.ARM_REQUEST, now_ns, command.arm_request)
         self.log.add_command(command)
+
+    def add_heard(self, now_ns: int, heard: Heard) -> None:
+        self._write(topics.AUTOPILOT_STATUS, now_ns, heard.status)
+        if heard.battery not in (None, self._battery):
+            self._write(topics.BATTERY, now_ns, (now_ns, heard.battery))
+        if heard.origin not in ((), self._origin):
+            self._write(topics.ORIGIN, now_ns, heard.origin)
+        self._battery, self._origin = heard.battery, heard.origin
 
     def add_report(self, now_ns: int, report: VehicleReport) -> None:
         self._write(topics.VEHICLE_ODOMETRY, now_ns, report)

@@ -89,9 +89,14 @@ def recorded_route(path: Path, start: float = 0.0, latest_start: float = 0.0) ->
     return route
 
 
-def from_rest(route: Route, ramp_time: float) -> Route:
-    """Drive the same road, gathering speed evenly for the first `ramp_time` seconds."""
-    return lambda t: route(np.where(t < ramp_time, t**2 / (2 * ramp_time), t - ramp_time / 2))
+def from_rest(route: Route, ramp_time: float, wait: float = 0.0) -> Route:
+    """Drive the same road, after a wait, gathering speed evenly for `ramp_time` seconds."""
+
+    def delayed(times: np.ndarray) -> np.ndarray:
+        t = np.maximum(times - wait, 0)
+        return route(np.where(t < ramp_time, t**2 / (2 * ramp_time), t - ramp_time / 2))
+
+    return delayed
 
 
 def poses_along(route: Route, times: np.ndarray) -> np.ndarray:

@@ -69,6 +69,8 @@ class Scenario(Settings):
     pad_side: float = setting(PAD_SIDE, "m", "Of the pad on the 1.5 m deck", (0.1, PAD_SIDE))
     vehicle_reports: bool = setting(False, "", "Whether the vehicle sends its position")
     camera_delay: float = setting(0.0, "s", "On top of the standard 40 to 80 ms", (0, 1))
+    packet_loss: float = setting(0.0, "", "With `--autopilot`: the share lost each way", (0, 1))
+    stock_autopilot: bool = setting(False, "", "With `--autopilot`: keep its default parameters")
     battery_life: float = setting(0.0, "s", "From full to empty; 0 never drains", (0, 3600))
     follow_time: float = setting(0.0, "s", "From the first order until the one to land", (0, 3600))
     land: bool = setting(True, "", "If false, the flight is complete after `follow_time`")

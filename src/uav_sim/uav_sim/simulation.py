@@ -7,15 +7,16 @@ import numpy as np
 
 from uav_common.geometry import GRAVITY
 from uav_common.stamped import BodyState, VehicleReport, to_seconds
-from uav_landing.escape import SetpointPlayer
 from uav_landing.planner import Command
 from uav_sim import bodies, gazebo, timing
 from uav_sim.airframe import Airframe, Wind
-from uav_sim.autopilot import Autopilot
+from uav_sim.autopilot import IdealLink
 from uav_sim.cameras import Camera, Capture
 from uav_sim.driver import ManualDriver, RouteDriver
+from uav_sim.firmware.base import Firmware
 from uav_sim.flight_world import FlightWorld
 from uav_sim.judge import Judge
+from uav_sim.linked import firmware_of
 from uav_sim.noise import DelayLine
 from uav_sim.sensors import OdometryErrors, ReportErrors
 from uav_sim.stage import Stage
@@ -38,6 +39,7 @@ class Simulation:
         self.scenario = scenario = trial.scenario
         stage, rendered = Stage(trial), trial.sensors == "rendered"
         rngs, self.ride_time, self.road = stage.rngs, stage.ride_time, stage.road
+        self.follow_until = stage.follow_until
         self.obstacles = stage.course.solids()
         poses, bodywork = stage.poses, bodies.BODYWORK[scenario.vehicle]
         self.driver = (
@@ -59,38 +61,39 @@ class Simulation:
             for m, pair in zip(scenario.depth_cameras, streams, strict=False)
         ]
         self.odometry_errors = OdometryErrors(TICK, rngs["odometry"], scenario.exact_odometry)
-        self.link = SetpointPlayer()  # The stack's own, at the autopilot's end of the wire.
         self._report_errors = ReportErrors(to_seconds(timing.REPORT_NS), rngs["report"])
         self._wind = Wind(scenario.wind_speed, scenario.gust_speed, STEP, rngs["wind"])
         self._airframe = Airframe(scenario.starts_flying, STEP)
         self._odometry: DelayLine[BodyState] = DelayLine()
         self._reports: DelayLine[VehicleReport] = DelayLine()
-        self._commands: DelayLine[Command] = DelayLine()
         topics = (gazebo.CHASE, *(topic for camera in self._cameras for topic in camera.topics))
         shuttles = len(stage.course.shuttles)
         self.world = FlightWorld(world, topics * rendered, shuttles, self._before_step)
         self.world.step(START_NS // STEP_NS)
-        self._autopilot = Autopilot(self.world.aircraft, armed=scenario.starts_flying)
+        self.autopilot: Firmware | IdealLink = IdealLink(
+            self.world.aircraft, scenario.starts_flying
+        )
+        self.firmware = None
+        if trial.autopilot:
+            self.autopilot = self.firmware = firmware_of(trial, self.world.aircraft, rngs["cable"])
 
     @property
     def time(self) -> float:
         return to_seconds(self.world.stamp_ns - START_NS)
 
     def send(self, command: Command) -> None:
-        self._commands.put(self.world.stamp_ns + timing.SETPOINT_DELAY_NS, command)
+        if isinstance(self.autopilot, IdealLink):
+            self.autopilot.send(command, self.world.stamp_ns)
 
     def tick(self) -> Readings:
         """Advance by one tick, and return what has reached the stack by then."""
         self.world.step(timing.STEPS_PER_TICK)
         now_ns, scenario = self.world.stamp_ns, self.scenario
-        for command in self._commands.take(now_ns):
-            self.link.newest = command.setpoint
-            if command.arm_request is not None:
-                self._autopilot.armed = command.arm_request
-        if setpoint := self.link.at(now_ns):
-            self._autopilot.receive(setpoint)
+        battery = max(0.0, 1 - self.time / (scenario.battery_life or np.inf))
+        if self.firmware and scenario.battery_life:
+            self.firmware.battery = battery
         estimate = self.odometry_errors.step(self.world.aircraft)
-        self._autopilot.control_position(estimate, TICK)
+        self.autopilot.step(estimate)
         self._odometry.put(now_ns + timing.ODOMETRY_DELAY_NS, estimate)
         for index, centre in enumerate(self.world.shuttles):
             self.obstacles.move(index, centre.copy())
@@ -102,9 +105,9 @@ class Simulation:
         return Readings(
             self._odometry.take(now_ns),
             captures,
-            self._autopilot.armed,
+            self.autopilot.cascade.armed,
             self._reports.take(now_ns),
-            battery=max(0.0, 1 - self.time / (scenario.battery_life or np.inf)),
+            battery,
         )
 
     def _before_step(self) -> None:
@@ -118,8 +121,8 @@ class Simulation:
         world.drive(rates := self.driver.rates())
         if index == 0 and self.scenario.start == "air":
             world.launch(np.append(rates[:2], 0))
-        truth = world.aircraft
-        self.judge.watch(truth, world.vehicle, self._autopilot.armed)
+        truth, cascade = world.aircraft, self.autopilot.cascade
+        self.judge.watch(truth, world.vehicle, cascade.armed)
         believed_rotation = self.odometry_errors.rotation @ truth.pose.rotation
-        thrusts = self._autopilot.rotor_thrusts(believed_rotation, truth.body_rates)
+        thrusts = cascade.rotor_thrusts(believed_rotation, truth.body_rates)
         world.push(*self._airframe.step(thrusts, truth, self._wind.step()))

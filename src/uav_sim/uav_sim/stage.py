@@ -20,6 +20,8 @@ HOVER_HEIGHT, PASSING_AFTER, MAX_PASSING_OFFSET = 8.0, 5.0, 2.0
 ROADSIDE = 5.0
 RAMP_ACCELERATION = 2.0
 PILLAR_WATCHING_HEIGHT = 2.8
+# Through MAVLink the vehicle waits for the link and the take-off, and is followed a while at speed.
+LINKING_TIME, TAKE_OFF_TIME, FOLLOWED_AT_SPEED = 3.0, 6.0, 2.0
 # A stream each, so that one seed gives the same route and wind with either sensor.
 _STREAMS = (
     "route",
@@ -35,6 +37,7 @@ _STREAMS = (
     "second_camera",
     "site",
     "inspection",
+    "cable",
 )
 
 
@@ -44,20 +47,26 @@ class Stage:
         self.rngs = {
             name: np.random.default_rng([trial.seed, i]) for i, name in enumerate(_STREAMS)
         }
-        self.ride_time = 1 + scenario.speed / RAMP_ACCELERATION if scenario.start == "deck" else 0.0
-        duration = self.ride_time + scenario.follow_time + scenario.time_limit + BRAKING_ALLOWANCE
+        ramp_time, is_aboard = scenario.speed / RAMP_ACCELERATION, scenario.start == "deck"
+        self.ride_time, wait = is_aboard * (1 + ramp_time), 0.0  # Until the first order.
+        self.follow_until, course_time = self.ride_time + scenario.follow_time, scenario.follow_time
+        if trial.autopilot:
+            self.ride_time, wait = LINKING_TIME, LINKING_TIME + TAKE_OFF_TIME
+            followed = max(ramp_time / 2 + scenario.follow_time, ramp_time + FOLLOWED_AT_SPEED)
+            self.follow_until = course_time = wait + followed
+        duration = self.follow_until + scenario.time_limit + BRAKING_ALLOWANCE
         duration += scenario.survey_time * bool(scenario.inspection_camera)
         route = trial.recorded_route or generated_route(scenario, duration, self.rngs["route"])
-        if scenario.start == "deck":
-            route = from_rest(route, max(self.ride_time - 1, 1))
+        if is_aboard:
+            route = from_rest(route, max(ramp_time, 1), wait)
         self.poses = poses_along(
             route, np.arange(0, duration, STEP)
         )  # The vehicle's, at each step.
         self.road = self.poses[::STEPS_PER_TICK, :2]
-        self.course = lay_out(scenario, self.poses, self.rngs["course"])
+        self.course = lay_out(scenario, self.poses, course_time, self.rngs["course"])
         self.site = None
         if scenario.inspection_camera:
-            vehicle = self.poses[int((self.ride_time + scenario.follow_time) / STEP)]
+            vehicle = self.poses[int(self.follow_until / STEP)]
             self.site = Site(scenario, vehicle, trial.photos, self.rngs["site"])
             self.course.standing += self.site.solids
         self._start = self._start_pose(route, self.poses[0, 2])

@@ -17,8 +17,8 @@ def require_ros() -> None:
         raise InputError(f"--ros needs {', '.join(missing)}; source ROS 2, or use ./run")
 
 
-def run_nodes(specs: list[NodeSpec], parameters: Path) -> int:
-    """Start the nodes, and return the simulator's exit code once all have stopped."""
+def run_nodes(specs: list[NodeSpec], parameters: Path, flies_on: bool) -> int:
+    """Return the simulator's exit code. If it `flies_on`, the others may die, as on an aircraft."""
     arguments = ["--ros-args", "--params-file", str(parameters)]
     arguments += ["--log-level", "warn", "--disable-external-lib-logs"]
     commands = {
@@ -30,7 +30,7 @@ def run_nodes(specs: list[NodeSpec], parameters: Path) -> int:
         while (status := processes[SIMULATOR].poll()) is None:
             stop_requested.raise_if_set()
             for name, process in processes.items():
-                if name != SIMULATOR and process.poll() is not None:
+                if name != SIMULATOR and process.poll() is not None and not flies_on:
                     raise InputError(f"the {name} stopped with status {process.returncode}")
             time.sleep(0.1)
     if status < 0:

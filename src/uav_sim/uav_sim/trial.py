@@ -1,6 +1,7 @@
 """One flight's options, as the command line and the launch file both give them."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -11,10 +12,12 @@ import numpy as np
 from crackdet_ros.sources import image_files
 from uav_common.errors import InputError
 from uav_common.settings import Settings, setting
+from uav_landing.mavlink.settings import MAX_DECK_SPEED, MavlinkSettings
 from uav_sim.routes import Route, recorded_route
 from uav_sim.scenario import MAX_VEHICLE_SPEED, Scenario, load_scenario
 
 SENSORS = ("rendered", "geometric")
+AUTOPILOTS = ("px4", "arducopter")
 SCENARIO_SPEED = -1.0
 _ROUTE_START_STREAM = 100
 
@@ -33,6 +36,9 @@ class Trial(Settings):
     )
     photos: str = setting("", "", "A folder of images/ and masks/ to lay on the surveyed surface")
     sensors: str = setting("rendered", "", "Cameras and the detector, or geometry", choices=SENSORS)
+    autopilot: str = setting("", "", "The firmware to fly through", choices=("", *AUTOPILOTS))
+    port: int = setting(0, "", "Where the stack listens for it, on loopback", (0, 65535))
+    deck_speed: float = setting(5.0, "m/s", "The link's, which that firmware is set up for")
     safe_site: tuple[float, ...] = setting((), "m", "The planner's, where it may touch the ground")
     avoids: bool = setting(False, "", "Whether the stack has an avoider to wait for")
     gui: bool = setting(False, "", "Open Gazebo's window")
@@ -41,6 +47,12 @@ class Trial(Settings):
     @cached_property
     def scenario(self) -> Scenario:
         scenario = load_scenario(self.name)
+        if self.autopilot and scenario.vehicle == "pillar":
+            raise InputError(
+                "an autopilot takes off from the deck, where this scenario has a pillar"
+            )
+        if self.autopilot and scenario.starts_flying:
+            scenario = scenario.updated({"start": "deck"})
         return scenario if self.speed == SCENARIO_SPEED else scenario.updated({"speed": self.speed})
 
     @cached_property
@@ -55,6 +67,16 @@ class Trial(Settings):
     def vehicle_speed(self) -> float | None:
         return None if self.route else self.scenario.speed
 
+    def stack_settings(self) -> dict[str, dict[str, object]]:
+        """The scenario's, and what the guide advises for the autopilot."""
+        is_scripted = not self.route and self.scenario.route != "manual"
+        speed = math.ceil(self.scenario.speed) if is_scripted else MAX_DECK_SPEED
+        link: dict[str, object] = {
+            "deck_speed": min(max(speed, MavlinkSettings.deck_speed), MAX_DECK_SPEED),
+            "force_disarm": self.autopilot == "arducopter",
+        }
+        return self.scenario.stack_settings() | ({"mavlink": link} if self.autopilot else {})
+
     def route_digest(self) -> str:
         return hashlib.sha256(Path(self.route).read_bytes()).hexdigest() if self.route else ""
 
@@ -62,6 +84,7 @@ class Trial(Settings):
         """What `uav-sim fly` needs to fly this again."""
         words = [self.name, "--seed", str(self.seed), "--sensors", self.sensors]
         words += ["--photos", self.photos] * bool(self.photos)
+        words += ["--autopilot", self.autopilot] * bool(self.autopilot)
         if not self.route:
             return [*words, "--speed", str(self.scenario.speed)]
         return [*words, "--route", self.route, "--route-start", *map(str, self.route_start)]

@@ -7,6 +7,8 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components, dijkstra, minimum_spanning_tree
 from scipy.spatial import KDTree
 
+_BATCH = 5000
+
 
 class Line(NamedTuple):
     points: np.ndarray
@@ -18,9 +20,7 @@ def centre_lines(points: np.ndarray, spacing: float, gap: float, shortest: float
     if not len(points):
         return []
     nodes = _thinned(points, spacing)
-    first, second = KDTree(nodes).query_pairs(gap, output_type="ndarray").T
-    lengths = np.linalg.norm(nodes[first] - nodes[second], axis=1) + 1e-9  # 0 would be no link.
-    tree = minimum_spanning_tree(coo_matrix((lengths, (first, second)), (len(nodes),) * 2))
+    tree = _spanning_tree(nodes, min(2 * spacing, gap), gap)
     _, groups = connected_components(tree, directed=False)
 
     # The node furthest from any other is one end of its tree's longest path.
@@ -43,6 +43,24 @@ def centre_lines(points: np.ndarray, spacing: float, gap: float, shortest: float
 
 def length_of(points: np.ndarray) -> float:
     return float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())
+
+
+def _spanning_tree(nodes: np.ndarray, step: float, gap: float) -> coo_matrix:
+    """A long link matters only between pieces that short ones leave apart, and most are not."""
+
+    def graph(pairs: np.ndarray) -> coo_matrix:
+        lengths = np.linalg.norm(nodes[pairs[:, 0]] - nodes[pairs[:, 1]], axis=1)
+        return coo_matrix((lengths + 1e-9, pairs.T), (len(nodes),) * 2)  # 0 would be no link.
+
+    index = KDTree(nodes)
+    links = [index.query_pairs(step, output_type="ndarray")]
+    _, pieces = connected_components(graph(links[0]), directed=False)
+    for start in range(0, len(nodes), _BATCH):
+        batch = KDTree(nodes[start : start + _BATCH])
+        near = batch.sparse_distance_matrix(index, gap, output_type="ndarray")
+        pairs = np.column_stack([near["i"] + start, near["j"]])
+        links.append(pairs[pieces[pairs[:, 0]] < pieces[pairs[:, 1]]])
+    return minimum_spanning_tree(graph(np.vstack(links)))
 
 
 def _thinned(points: np.ndarray, spacing: float) -> np.ndarray:

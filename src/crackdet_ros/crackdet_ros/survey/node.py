@@ -11,7 +11,6 @@ from threading import Thread
 from typing import Any
 
 import numpy as np
-from std_srvs.srv import Trigger
 
 from crackdet_ros.survey.page import class_colours, write_page
 from crackdet_ros.survey.settings import SurveyorSettings
@@ -39,6 +38,7 @@ class SurveyorNode(StackNode[SurveyorSettings]):
         self.subscribe_to_mounts(viewer.mounts)
         self.subscribe_either_way(topics.SURVEY_AREA, viewer.set_area)
         self.subscribe(topics.PAD_PATH, partial(setattr, viewer, "pad"), 1, expected=False)
+        self.subscribe(topics.ORIGIN, self._surveyor.offer_origin, 1, expected=False)
         self.subscribe(topics.ARMED, self._report_once_landed, 1, expected=False)
         for info in (topics.CAMERA_INFO, topics.FORWARD_INFO, topics.INSPECTION_INFO):
             self.subscribe(info, viewer.add_camera, expected=False)
@@ -48,7 +48,7 @@ class SurveyorNode(StackNode[SurveyorSettings]):
         is_raw = self.settings.image_transport == "raw"
         photos = topics.INSPECTION if is_raw else topics.compressed(topics.INSPECTION)
         self.subscribe(photos, self._then_update(viewer.add_photo), queue=2)
-        self.create_service(Trigger, topics.SAVE_SURVEY, self._save)
+        self.serve(topics.SAVE_SURVEY, self._save)
         Thread(target=self._work, daemon=True).start()
         self.get_logger().info(f"The survey goes to {folder}")
 
@@ -120,14 +120,12 @@ class SurveyorNode(StackNode[SurveyorSettings]):
         if not armed and self._jobs.qsize() < MAX_BACKLOG:
             self._jobs.put(self._report_news)
 
-    def _save(self, _: Trigger.Request, reply: Trigger.Response) -> Trigger.Response:
+    def _save(self) -> str:
         self._jobs.put(self._report_news if self._surveyor.photos else self._report)
         self._jobs.join()
-        reply.success, reply.message = (
-            not self._failure,
-            self._failure or str(self._surveyor.folder),
-        )
-        return reply
+        if self._failure:
+            raise InputError(self._failure)
+        return str(self._surveyor.folder)
 
 
 def _run(node: SurveyorNode) -> int:

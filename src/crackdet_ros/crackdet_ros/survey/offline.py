@@ -69,6 +69,7 @@ def _from_bag(
         **dict.fromkeys(bag.find("odometry", (topics.ODOMETRY,), names), viewer.add_odometry),
         **dict.fromkeys(bag.of_type(topics.CAMERA_INFO), viewer.add_camera),
         topics.TF_STATIC: viewer.mounts.add_all,
+        topics.ORIGIN: surveyor.offer_origin,
         topics.SURVEY_AREA: viewer.set_area,
         topics.PAD_PATH: partial(setattr, viewer, "pad"),
     }

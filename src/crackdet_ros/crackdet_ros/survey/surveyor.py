@@ -32,12 +32,16 @@ class Surveyor:
     def __init__(self, settings: SurveyorSettings, folder: Path) -> None:
         if (folder / SURVEY_FILE).exists() or (folder / JOURNAL).exists():
             raise InputError(f"{folder} already holds a survey; choose another folder")
-        self._settings, self.folder, self.origin = settings, folder, settings.origin
+        self._settings, self.folder, self._origin = settings, folder, settings.origin
         self._detector = settings.make_detector()
         self.cracks: list[Crack] = []  # As of the latest save.
         self.photos = self.saved_photos = 0
         self._surfaces: list[Surface] = []
         self._saved_ns = 0
+
+    def offer_origin(self, origin: tuple[float, ...]) -> None:
+        """The autopilot's. One that the user has set comes first."""
+        self._origin = self._settings.origin or origin
 
     def add(self, photo: Photo) -> None:
         if self.photos >= MAX_PHOTOS:
@@ -77,7 +81,7 @@ class Surveyor:
         self.folder.mkdir(parents=True, exist_ok=True)
         facts = {
             "frame": ODOM_FRAME,
-            "origin": self.origin or None,
+            "origin": self._origin or None,
             "class_limits_mm": self._settings.classes.limits_mm,
             "surfaces": [self._facts(*pair, with_mosaics) for pair in enumerate(self._surfaces, 1)],
         }

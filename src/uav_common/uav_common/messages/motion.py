@@ -99,6 +99,15 @@ def decode_fix(message: Message) -> tuple[int, float, float]:
     return time_ns(message.header.stamp), message.latitude, message.longitude
 
 
+def encode_origin(origin: tuple[float, ...]) -> Fields:
+    place = {"latitude": origin[0], "longitude": origin[1], "altitude": np.nan}
+    return {"header": header(0, ODOM_FRAME), **place}
+
+
+def decode_origin(message: Message) -> tuple[float, float]:
+    return decode_fix(message)[1:]
+
+
 def decode_polygon(message: Message) -> np.ndarray:
     require_odom(message)
     return np.array([(point.x, point.y) for point in message.polygon.points])

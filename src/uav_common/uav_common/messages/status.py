@@ -1,11 +1,12 @@
-"""Diagnostics, the battery and the avoider's outlook."""
+"""Diagnostics, the battery, the autopilot's state and the avoider's outlook."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from enum import IntEnum
+from typing import Any, NamedTuple
 
 from uav_common.errors import InputError
 from uav_common.messages.motion import Fields
-from uav_common.stamped import Outlook
+from uav_common.stamped import AutopilotStatus, Outlook
 from uav_common.wire import Message, header, time_ns
 
 
@@ -22,6 +23,15 @@ class Status:
     level: int
     message: str
     values: dict[str, str] = field(default_factory=dict)
+
+
+class Check(NamedTuple):
+    name: str
+    finding: str
+    fix: str = ""  # Empty if it passes.
+
+    def describe(self) -> str:
+        return f"{self.name}: {self.finding}" + f"; {self.fix}" * bool(self.fix)
 
 
 def encode_battery(stamped: tuple[int, float]) -> Fields:
@@ -58,6 +68,31 @@ def decode_statuses(message: Message) -> list[Status]:
         Status(stamp_ns, s.name, s.level, s.message, {pair.key: pair.value for pair in s.values})
         for s in message.status
     ]
+
+
+def encode_checks(stamped: tuple[int, list[Check]]) -> Fields:
+    stamp_ns, checks = stamped
+    statuses = [
+        Status(stamp_ns, name, Level.ERROR if fix else Level.OK, finding, {"fix": fix})
+        for name, finding, fix in checks
+    ]
+    return encode_statuses((stamp_ns, statuses))
+
+
+def decode_checks(message: Message) -> list[Check]:
+    return [Check(s.name, s.message, s.values.get("fix", "")) for s in decode_statuses(message)]
+
+
+def encode_autopilot(status: AutopilotStatus) -> Fields:
+    values = {name: str(value) for name, value in vars(status).items()}
+    return encode_status(Status(status.stamp_ns, "autopilot", Level.OK, status.describe(), values))
+
+
+def decode_autopilot(message: Message) -> AutopilotStatus:
+    [status] = decode_statuses(message)
+    readers: dict[Any, Any] = {bool: "True".__eq__, int: int, float: float, str: str}
+    entries = fields(AutopilotStatus)
+    return AutopilotStatus(*(readers[entry.type](status.values[entry.name]) for entry in entries))
 
 
 def encode_outlook(outlook: Outlook) -> Fields:

@@ -1,0 +1,1 @@
+"""The link to a PX4 or ArduCopter autopilot. Start reading at `link.py`."""

@@ -1,0 +1,67 @@
+"""Flights through MAVLink: the firmware as the guide sets it up, and the stack behind its link."""
+
+from dataclasses import dataclass
+
+from numpy.random import Generator
+
+from uav_common.camera import MountedCamera
+from uav_common.stamped import AutopilotStatus, BodyState
+from uav_landing.mavlink.firmware import ARDUCOPTER, DETECTOR_MARGIN, PX4
+from uav_landing.mavlink.link import Link
+from uav_landing.pipeline import Pipeline
+from uav_landing.planner import Command
+from uav_landing.settings import StackSettings
+from uav_sim.firmware.arducopter import ArduCopter
+from uav_sim.firmware.base import Firmware
+from uav_sim.firmware.cable import Cable
+from uav_sim.firmware.px4 import Px4
+from uav_sim.trial import Trial
+
+
+@dataclass(frozen=True)
+class Heard:
+    """What the link made of one tick's messages."""
+
+    status: AutopilotStatus
+    states: list[BodyState]
+    battery: float | None = None
+    origin: tuple[float, ...] = ()
+
+
+def firmware_of(trial: Trial, state: BodyState, rng: Generator) -> Firmware:
+    model, known = {"px4": (Px4, PX4), "arducopter": (ArduCopter, ARDUCOPTER)}[trial.autopilot]
+    advised = {p.name: p.advised for need in known.needs(trial.deck_speed) for p in need.parameters}
+    advised[known.land_detector] = trial.deck_speed + DETECTOR_MARGIN
+    cable = Cable(trial.port, trial.scenario.packet_loss, rng)
+    return model(state, cable, {} if trial.scenario.stock_autopilot else advised)
+
+
+class LinkedPipeline(Pipeline):
+    def __init__(self, settings: StackSettings, *cameras: MountedCamera) -> None:
+        super().__init__(settings, *cameras)
+        self.link, self._now_ns = Link(settings.mavlink), 0
+
+    def listen(self, now_ns: int) -> Heard:
+        self._now_ns, link = now_ns, self.link
+        states = link.update(now_ns)
+        heard = Heard(link.status(), states, link.telemetry.battery, link.telemetry.origin)
+        self.set_autopilot(heard.status)
+        if heard.battery is not None:
+            self.set_battery(heard.battery)
+        self.origin = heard.origin
+        return heard
+
+    def engage(self) -> None:
+        self.link.engage()
+
+    def plan(self, odometry: BodyState, armed: bool) -> Command:
+        command = super().plan(odometry, armed)
+        if command.setpoint:
+            self.link.set_setpoint(command.setpoint, self._now_ns)
+        if command.arm_request is not None:
+            self.link.request_arming(command.arm_request, self._now_ns)
+        return command
+
+
+def stack_of(trial: Trial, settings: StackSettings) -> Pipeline:
+    return (LinkedPipeline if trial.autopilot else Pipeline)(settings, *trial.scenario.cameras)
