@@ -31,7 +31,6 @@ dependencies:
       - opencv-python-headless==5.1.0.95
       - onnxruntime==1.32.0
       - rosbags==0.11.9
-      - rosbags-image==0.10.4
       - pyyaml==6.0.5
       - matplotlib==3.11.2
       - pillow==13.0.0
@@ -68,6 +67,7 @@ dependencies:
       - pytest-xdist==3.9.0
       - hypothesis==6.179.0
       - filterpy==2.0.0
+      - mcap==1.7.0
       - selenium==4.51.0
       - ruff==0.17.8
       - mypy==2.5.0

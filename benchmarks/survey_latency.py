@@ -23,8 +23,8 @@ from uav_common.node import Output, StackNode, run_node
 from uav_common.pad import draw_pad
 from uav_common.settings import Settings
 from uav_common.stamped import BodyState, Image, to_ns
+from uav_landing.isolation import isolate_ros
 from uav_sim.bodies import DOWN, FORWARD
-from uav_sim.isolation import isolate_ros
 from uav_sim.processes import children
 from uav_sim.recorder import mounts_of
 from uav_sim.scenario import load_scenario

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from uav_sim.isolation import isolate_gazebo, isolate_ros
+from uav_landing.isolation import isolate_ros
+from uav_sim.isolation import isolate_gazebo
 
 pytest.register_assert_rewrite("flying")
 ROOT = Path(__file__).resolve().parents[1]

@@ -23,7 +23,7 @@ from crackdet_ros.survey.page import write_page
 from crackdet_ros.survey.settings import SurveyorSettings
 from crackdet_ros.survey.viewer import Viewer
 from uav_common import topics
-from uav_common.bags import BagWriter
+from uav_common.bags.writer import BagWriter
 from uav_common.geodesy import longitudes_and_latitudes
 from uav_common.geometry import Pose
 from uav_common.stamped import PredictedPath, to_ns
@@ -116,15 +116,13 @@ def test_a_survey_is_remade_from_what_a_power_cut_left(surveyed, tmp_path, capsy
     assert sum(lengths_in(tmp_path / "out")) == pytest.approx(sum(lengths_in(surveyed)), rel=0.02)
 
 
-def test_a_bag_with_its_own_topic_names_gives_the_same_survey(road, surveyed, tmp_path, capsys):
+def test_a_bag_with_its_own_topic_names_gives_the_same_survey(road, surveyed, tmp_path):
     names = {topics.INSPECTION: "zoom/image", topics.ODOMETRY: "vio/odom"}
     with closing(BagWriter(tmp_path / "bag")) as bag:
         for number, (topic, value) in enumerate(road.messages):
             bag.write(replace(topic, name=names.get(topic, topic.name)), number, value)
     command = ["survey", str(tmp_path / "bag"), "--out", str(tmp_path / "out")]
-    assert main(command) == 2
-    assert "give --photos one of camera/depth/image_raw, zoom/image" in capsys.readouterr().err
-    assert main([*command, "--photos", "/zoom/image"]) == 0
+    assert main(command) == 0
     assert lengths_in(tmp_path / "out") == pytest.approx(lengths_in(surveyed), abs=0.005)
 
 

@@ -23,6 +23,8 @@ setup(
             "uav-landing = uav_landing.cli:main",
             "planner = uav_landing.node:main",
             "mavlink = uav_landing.mavlink.node:main",
+            "recorder = uav_landing.recorder:main",
+            "player = uav_landing.replay.player:main",
             "slam_correction = uav_landing.slam_node:main",
             "avoider = uav_landing.obstacles.node:main",
         ]

@@ -1,6 +1,7 @@
 """Pairing detections with the depth image, calibration and camera pose of their own instant."""
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +12,7 @@ from uav_common.camera import CameraModel, Mounts
 from uav_common.errors import InputError
 from uav_common.geometry import Pose, norm
 from uav_common.pose_history import PoseHistory
+from uav_common.registration import registered
 from uav_common.stamped import Detections, Image, to_ns
 
 DEPTH_MATCH_NS = to_ns(0.015)  # Under half a frame at 30 Hz.
@@ -53,6 +55,7 @@ class FramePairer:
         self._settings, self._delay_ns = settings, to_ns(settings.camera_delay)
         self.mounts = Mounts()
         self.camera: CameraModel | None = None
+        self.depth_camera: CameraModel | None = None  # For depth that is not aligned to colour.
         self.reset()
 
     def reset(self) -> None:
@@ -104,7 +107,7 @@ class FramePairer:
             raise InputError("no odometry at the image's stamp")
         if camera is None:
             raise InputError("no camera_info yet")
-        odom_from_camera = odom_from_body @ self._mount(newest.frame, camera.frame)
+        odom_from_camera = odom_from_body @ self.mount(newest.frame, camera.frame)
         depth, self.problem = self._depth_for(stamp_ns, camera)
         if depth is not None and self._depth_watch.is_frozen(depth[::4, ::4], odom_from_camera):
             depth, self.problem = None, "the depth image is frozen, so it is not used"
@@ -118,11 +121,18 @@ class FramePairer:
         depth = min(self._depths, key=lambda d: abs(d.stamp_ns - stamp_ns), default=None)
         if depth is None or abs(depth.stamp_ns - stamp_ns) > DEPTH_MATCH_NS:
             return None, "no depth at the image's stamp, so the pad's size gives the range"
-        if depth.frame != camera.frame or not camera.fits(depth.pixels):
-            return None, "depth is not aligned to colour (RealSense: set align_depth.enable)"
-        return depth.pixels, ""
+        if depth.frame == camera.frame and camera.fits(depth.pixels):
+            return depth.pixels, ""
+        if (own := self.depth_camera) and own.frame == depth.frame and own.fits(depth.pixels):
+            with suppress(InputError):
+                colour_from_depth = self.mounts.find(camera.frame, own.frame)
+                return registered(depth.pixels, own, camera, colour_from_depth), ""
+        return None, (
+            "depth is not aligned to colour (RealSense: set align_depth.enable), "
+            "and lacks its own camera_info or transform"
+        )
 
-    def _mount(self, body_frame: str, camera_frame: str) -> Pose:
+    def mount(self, body_frame: str, camera_frame: str) -> Pose:
         if not self._settings.mount_from_tf:
             return Pose.from_rpy(*self._settings.camera_mount)
         return self.mounts.find(body_frame, camera_frame)

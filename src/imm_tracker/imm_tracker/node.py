@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,8 @@ class TrackerNode(StackNode[TrackerSettings]):
         self._markers = Output(self, topics.MARKERS)
         self.subscribe_to_mounts(tracker.inputs.mounts)
         self.subscribe(topics.CAMERA_INFO, self._then_update(self._set_camera), expected=False)
+        own = partial(setattr, tracker.inputs, "depth_camera")
+        self.subscribe(topics.DEPTH_INFO, own, expected=False)
         self.subscribe(topics.ODOMETRY, self._then_update(tracker.add_odometry))
         self.subscribe(topics.DEPTH, self._then_update(tracker.inputs.add_depth), queue=3)
         self.subscribe(topics.DETECTIONS, self._then_update(tracker.inputs.add_detections))

@@ -8,8 +8,6 @@ import numpy as np
 from uav_common.errors import InputError
 from uav_common.geometry import Pose
 
-_MAX_TF_DEPTH = 32
-
 
 @dataclass(frozen=True)
 class CameraModel:
@@ -83,20 +81,25 @@ class Mounts:
         for link in links:
             self.add(*link)
 
-    def first_link(self, body_frame: str, sensor_frame: str) -> str:
-        """The body's child that carries the sensor, once `find` has shown that there is one."""
-        while (parent := self._parents[sensor_frame][0]) != body_frame:
-            sensor_frame = parent
-        return sensor_frame
-
     def find(self, body_frame: str, sensor_frame: str) -> Pose:
         """Return body_from_sensor."""
-        frame, frame_from_sensor = sensor_frame, Pose(np.zeros(3), np.eye(3))
-        for _ in range(_MAX_TF_DEPTH):
+        over_body = self._chain(body_frame)
+        for frame, frame_from_sensor in self._chain(sensor_frame).items():
             if frame == body_frame:
                 return frame_from_sensor
-            if frame not in self._parents:
-                break
-            frame, parent_from_frame = self._parents[frame]
-            frame_from_sensor = parent_from_frame @ frame_from_sensor
+            if frame in over_body:
+                return over_body[frame].inverse() @ frame_from_sensor
         raise InputError(f"/tf_static has no path from {body_frame} to {sensor_frame}")
+
+    def first_link(self, body_frame: str, sensor_frame: str) -> str | None:
+        """The body's child that carries the sensor."""
+        chain = list(self._chain(sensor_frame))
+        return chain[chain.index(body_frame) - 1] if body_frame in chain[1:] else None
+
+    def _chain(self, frame: str) -> dict[str, Pose]:
+        """The frame in itself, and in each one over it."""
+        chain = {frame: Pose(np.zeros(3), np.eye(3))}
+        while frame in self._parents and self._parents[frame][0] not in chain:
+            parent, parent_from_frame = self._parents[frame]
+            chain[parent], frame = parent_from_frame @ chain[frame], parent
+        return chain

@@ -3,9 +3,9 @@
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import asdict, fields
 from importlib import import_module
 from typing import Any, Generic, TypeVar
 
@@ -23,7 +23,7 @@ from uav_common.errors import InputError, exit_code_of
 from uav_common.interrupts import stop_requested
 from uav_common.messages.status import Level, Status
 from uav_common.settings import Settings, unknown_name
-from uav_common.topics import DIAGNOSTICS, TF_STATIC, Delivery, Topic
+from uav_common.topics import DIAGNOSTICS, SETTINGS, TF_STATIC, Delivery, Topic, either_way
 
 DIAGNOSTICS_PERIOD = 1.0
 S = TypeVar("S", bound=Settings)
@@ -43,7 +43,10 @@ class Output:
         return self._publisher.get_subscription_count() > 0
 
     def publish(self, value: Any) -> None:
-        self._publisher.publish(self._topic.to_bytes(value))
+        self.publish_bytes(self._topic.to_bytes(value))
+
+    def publish_bytes(self, data: bytes) -> None:
+        self._publisher.publish(data)
 
 
 class StackNode(Node, Generic[S]):
@@ -58,6 +61,8 @@ class StackNode(Node, Generic[S]):
         self._slowest_callback = 0.0
         self._problem = ""
         self._diagnostics = Output(self, DIAGNOSTICS)
+        self._section, self._announcer = name, Output(self, SETTINGS)
+        self._announce_settings()
         # A steady clock, so that a node also reports when /clock is what is missing.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(DIAGNOSTICS_PERIOD, self._publish_diagnostics, clock=steady)
@@ -67,16 +72,25 @@ class StackNode(Node, Generic[S]):
         """Say how the node's own work is going, given that its inputs arrive."""
         return Level.OK, "running"
 
+    def accept(self, changed: S, names: Collection[str]) -> None:
+        """Hear of a change to live settings. Raising refuses it."""
+
     def subscribe(
         self, topic: Topic, callback: Callable[[Any], None], queue: int = 10, expected: bool = True
     ) -> None:
         """Pass decoded messages to the callback. Diagnostics name an `expected` topic if silent."""
+        self.subscribe_to_bytes(
+            topic, lambda data: callback(topic.from_bytes(data)), queue, expected
+        )
 
+    def subscribe_to_bytes(
+        self, topic: Topic, callback: Callable[[bytes], None], queue: int, expected: bool = False
+    ) -> None:
         def receive(data: bytes) -> None:
             started = time.perf_counter()
             self._counts[name] += 1
             with self.guarded(name):
-                callback(topic.from_bytes(data))
+                callback(data)
             self._slowest_callback = max(self._slowest_callback, time.perf_counter() - started)
 
         qos = _qos(topic, queue)
@@ -114,9 +128,8 @@ class StackNode(Node, Generic[S]):
         self.subscribe(TF_STATIC, mounts.add_all, queue=100, expected=False)
 
     def subscribe_either_way(self, topic: Topic, callback: Callable[[Any], None]) -> None:
-        """For what may be latched before this node starts, or sent without latching."""
-        for delivery in (Delivery.RELIABLE, Delivery.LATCHED):
-            self.subscribe(replace(topic, delivery=delivery), callback, 1, expected=False)
+        for delivered in either_way(topic):
+            self.subscribe(delivered, callback, 1, expected=False)
 
     def _declare_settings(self, defaults: S, live: tuple[str, ...]) -> S:
         meaning = "Never drop sensor messages. For lockstep; it needs reliable publishers."
@@ -141,10 +154,15 @@ class StackNode(Node, Generic[S]):
     def _change_settings(self, parameters: list[Any]) -> SetParametersResult:
         changes = {p.name: p.value for p in parameters if hasattr(self.settings, p.name)}
         try:
-            self.settings = self.settings.updated(changes)
+            self.accept(changed := self.settings.updated(changes), changes)
+            self.settings = changed
         except InputError as error:
             return SetParametersResult(successful=False, reason=str(error))
+        self._announce_settings()
         return SetParametersResult(successful=True)
+
+    def _announce_settings(self) -> None:
+        self._announcer.publish({self._section: asdict(self.settings)})
 
     def _publish_diagnostics(self) -> None:
         period = time.monotonic() - self._reported_at

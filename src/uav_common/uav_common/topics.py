@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from uav_common import wire
-from uav_common.messages import markers, motion, status, survey, vision
+from uav_common.messages import images, markers, motion, status, survey, vision
 
 
 class Delivery(Enum):
@@ -32,10 +32,16 @@ class Topic:
 
 
 @cache
-def compressed(colour: Topic) -> Topic:
-    codec = vision.encode_jpeg, vision.decode_compressed
-    name, kind = f"{colour.name}/compressed", "sensor_msgs/msg/CompressedImage"
-    return Topic(name, kind, *codec, Delivery.SENSOR)
+def compressed(raw: Topic) -> Topic:
+    """Depth can be read this way, and not written."""
+    name = f"{raw.name}/compressed" + "Depth" * (raw.decode is images.decode_depth)
+    kind = "sensor_msgs/msg/CompressedImage"
+    return Topic(name, kind, images.encode_jpeg, raw.decode, Delivery.SENSOR)
+
+
+def either_way(topic: Topic) -> list[Topic]:
+    """For what may be latched before a node starts, or sent without latching."""
+    return [replace(topic, delivery=way) for way in (Delivery.RELIABLE, Delivery.LATCHED)]
 
 
 def _flag(name: str, delivery: Delivery) -> Topic:
@@ -49,9 +55,9 @@ _TF = ("tf2_msgs/msg/TFMessage", motion.encode_transforms, motion.decode_transfo
 _STATUS = ("diagnostic_msgs/msg/DiagnosticArray", status.encode_status, status.decode_statuses)
 _SENSOR = Delivery.SENSOR
 
-COLOUR = Topic("camera/color/image_raw", _IMAGE, vision.encode_image, vision.decode_colour, _SENSOR)
+COLOUR = Topic("camera/color/image_raw", _IMAGE, images.encode_image, images.decode_colour, _SENSOR)
 COLOUR_COMPRESSED = compressed(COLOUR)
-DEPTH = Topic("camera/depth/image_raw", _IMAGE, vision.encode_image, vision.decode_depth, _SENSOR)
+DEPTH = Topic("camera/depth/image_raw", _IMAGE, images.encode_image, images.decode_depth, _SENSOR)
 CAMERA_INFO = Topic(
     "camera/color/camera_info",
     "sensor_msgs/msg/CameraInfo",
@@ -59,6 +65,7 @@ CAMERA_INFO = Topic(
     vision.decode_camera_info,
     _SENSOR,
 )
+DEPTH_INFO = replace(CAMERA_INFO, name="camera/depth/camera_info")
 FORWARD_COLOUR = replace(COLOUR, name="forward/color/image_raw")
 FORWARD_DEPTH = replace(DEPTH, name="forward/depth/image_raw")
 FORWARD_INFO = replace(CAMERA_INFO, name="forward/color/camera_info")
@@ -81,7 +88,7 @@ DETECTIONS = Topic(
     vision.decode_detections,
     _SENSOR,
 )
-OVERLAY = Topic("detections/overlay", _IMAGE, vision.encode_image)
+OVERLAY = Topic("detections/overlay", _IMAGE, images.encode_image)
 CRACKS = replace(DETECTIONS, name="cracks/detections")
 CRACK_OVERLAY = replace(OVERLAY, name="cracks/overlay")
 TRACKS = Topic("tracks", "vision_msgs/msg/Detection3DArray", vision.encode_tracks)
@@ -94,6 +101,10 @@ PAD_PATH = Topic("pad/predicted_path", _TRAJECTORY, motion.encode_path, motion.d
 SETPOINT = Topic("setpoint", _TRAJECTORY, motion.encode_setpoint, motion.decode_setpoint)
 ARM_REQUEST = _flag("arm_request", Delivery.RELIABLE)
 MISSION = Topic("mission", *_STATUS)
+ORDERS = Topic("orders", "std_msgs/msg/String", lambda order: {"data": order}, lambda m: m.data)
+SETTINGS = Topic(
+    "settings", ORDERS.type, status.encode_settings, status.decode_settings, Delivery.LATCHED
+)
 
 WISH = Topic("wish", _TRAJECTORY, motion.encode_wish, motion.decode_wish)
 DETOUR = replace(SETPOINT, name="obstacles/detour")

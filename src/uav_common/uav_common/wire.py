@@ -4,15 +4,18 @@ Nodes and bags share this one serialiser, so each conversion is written once and
 written where rclpy is not installed.
 """
 
+import struct
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rosbags.interfaces import Nodetype
+from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from uav_common.errors import InputError
 from uav_common.stamped import NS_PER_S
 
 INTERFACES = Path(__file__).parent / "interfaces"
@@ -53,7 +56,22 @@ def serialise(type_name: str, fields: dict[str, Any]) -> bytes:
 
 
 def deserialise(type_name: str, data: bytes) -> Message:
-    return typestore().deserialize_cdr(data, type_name)
+    try:
+        return typestore().deserialize_cdr(data, type_name)
+    except (SerdeError, struct.error, ValueError, IndexError, AssertionError):
+        raise InputError(f"a message is not a valid {type_name}") from None
+
+
+def from_ros1(type_name: str, data: bytes) -> bytes:
+    """One whose layout is not ROS 2's comes out empty, and is refused as it is read."""
+    try:
+        return bytes(typestore().ros1_to_cdr(data, type_name))
+    except SerdeError:
+        return b""
+
+
+def frame_of(message: Message) -> str:
+    return message.header.frame_id.lstrip("/")  # ROS 1 allowed a leading slash.
 
 
 def time_fields(nanoseconds: int) -> dict[str, int]:

@@ -72,7 +72,7 @@ class FlightLog:
             scale = len(outside) / len(image.pixels)
             overlay = draw_boxes(image.pixels, boxes)
             view = cv2.resize(overlay, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-            self.pictures[self._time(image.stamp_ns)] = _jpeg(np.hstack([outside, view]))
+            self.pictures[self._time(image.stamp_ns)] = as_jpeg(np.hstack([outside, view]))
 
     def add_photo(self, photo: Image, outside: np.ndarray) -> None:
         """While it surveys, the inspection camera takes the down camera's place."""
@@ -83,7 +83,7 @@ class FlightLog:
                 view, ((bar, len(outside) - len(view) - bar), (0, 0), (0, 0)), constant_values=30
             )
             self._photo_times.add(time := self._time(photo.stamp_ns))
-            self.pictures[time] = _jpeg(np.hstack([outside, view]))
+            self.pictures[time] = as_jpeg(np.hstack([outside, view]))
 
     def draw_cracks(self, shot: Shot) -> None:
         """On the picture of its photo, if there is one."""
@@ -95,7 +95,7 @@ class FlightLog:
             middle = picture.shape[1] - _VIEW_WIDTH_PX / 2, len(picture) / 2
             for place in (shot.marks[:, :2] - size / 2) * _VIEW_WIDTH_PX / size.max() + middle:
                 cv2.circle(picture, place.astype(int).tolist(), 1, (40, 40, 255), -1)
-            self.pictures[time] = _jpeg(picture)
+            self.pictures[time] = as_jpeg(picture)
 
     @property
     def _is_surveying(self) -> bool:
@@ -110,5 +110,5 @@ class FlightLog:
         return to_seconds(stamp_ns - self._start_ns)
 
 
-def _jpeg(picture: np.ndarray) -> bytes:
+def as_jpeg(picture: np.ndarray) -> bytes:
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes()

@@ -6,13 +6,9 @@ from functools import partial
 import numpy as np
 
 from uav_common import topics
-from uav_common.area import Area
-from uav_common.errors import InputError
-from uav_common.geodesy import east_and_north
 from uav_common.messages.status import Level
 from uav_common.node import Output, StackNode, run_node
-from uav_common.stamped import BodyState, VehicleReport
-from uav_landing.geofence import Geofence
+from uav_common.stamped import BodyState
 from uav_landing.phases import Order
 from uav_landing.planner import Planner
 from uav_landing.settings import PlannerSettings
@@ -33,28 +29,28 @@ class PlannerNode(StackNode[PlannerSettings]):
             ),
         )
         self._planner = planner = Planner(self.settings)
-        self._health, self._origin = (Level.OK, ""), tuple[float, ...]()
+        self._health = Level.OK, ""
         self._setpoint = Output(self, topics.SETPOINT)
         self._wish = Output(self, topics.WISH)
         self._arm_request = Output(self, topics.ARM_REQUEST)
         self._area, self._announced_area = Output(self, topics.SURVEY_AREA), tuple[float, ...]()
-        self._mission = Output(self, topics.MISSION)
+        self._mission, self._orders = Output(self, topics.MISSION), Output(self, topics.ORDERS)
         # Odometry comes last, so that what arrived with it is handled before the step.
         self.subscribe(topics.ARMED, partial(setattr, planner, "armed"), 1, expected=False)
         self.subscribe(
             topics.AUTOPILOT_STATUS, partial(setattr, planner, "autopilot"), 1, expected=False
         )
-        self.subscribe(topics.ORIGIN, partial(setattr, self, "_origin"), 1, expected=False)
+        self.subscribe(topics.ORIGIN, partial(setattr, planner, "origin"), 1, expected=False)
         self.subscribe(topics.PAD_PATH, partial(setattr, planner, "path"), 1, expected=False)
         self.subscribe(topics.BATTERY, partial(setattr, planner, "battery"), 1, expected=False)
         self.subscribe(topics.VEHICLE_ODOMETRY, planner.add_report, expected=False)
-        self.subscribe(topics.VEHICLE_FIX, self._add_fix, expected=False)
+        self.subscribe(topics.VEHICLE_FIX, planner.add_fix, expected=False)
         if self.settings.avoid_obstacles:
             lookout = planner.lookout
             self.subscribe(topics.DETOUR, partial(setattr, lookout, "detour"), 1, expected=False)
             self.subscribe(topics.OUTLOOK, partial(setattr, lookout, "outlook"), 1)
-        self.subscribe_either_way(topics.GEOFENCE, self._set_geofence)
-        self.subscribe_either_way(topics.SURVEY_AREA, self._set_survey_area)
+        self.subscribe_either_way(topics.GEOFENCE, planner.set_geofence)
+        self.subscribe_either_way(topics.SURVEY_AREA, planner.set_survey_area)
         self.subscribe(
             topics.VIEWFINDER, partial(setattr, planner, "viewfinder"), 1, expected=False
         )
@@ -64,17 +60,6 @@ class PlannerNode(StackNode[PlannerSettings]):
 
     def health(self) -> tuple[Level, str]:
         return self._health
-
-    def _add_fix(self, fix: tuple[int, float, float]) -> None:
-        if not (origin := self.settings.origin or self._origin):
-            raise InputError("set origin to the latitude and longitude of odom")
-        self._planner.add_report(VehicleReport(fix[0], east_and_north(origin, *fix[1:])))
-
-    def _set_geofence(self, corners: np.ndarray) -> None:
-        self._planner.geofence = Geofence(corners)
-
-    def _set_survey_area(self, corners: np.ndarray) -> None:
-        self._planner.survey_area = Area(corners).corners if len(corners) else corners
 
     def _step(self, state: BodyState) -> None:
         if self.settings.survey_area != self._announced_area:  # The surveyor must know it too.
@@ -98,6 +83,7 @@ class PlannerNode(StackNode[PlannerSettings]):
     def _obey(self, order: Order) -> None:
         self._planner.settings = self.settings
         self._planner.obey(order)
+        self._orders.publish(order.value)
 
 
 def main() -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from uav_common.area import Area
 from uav_common.errors import InputError
+from uav_common.geodesy import east_and_north
 from uav_common.geometry import GRAVITY, norm, yaw_rotation
 from uav_common.messages.status import Level, Status
 from uav_common.odometry_guard import Event, OdometryGuard
@@ -72,6 +73,7 @@ class Planner:
         self.armed = False
         self.autopilot: AutopilotStatus | None = None  # Without one, it is always in control.
         self._was_in_control = False
+        self.origin: tuple[float, ...] = ()  # The autopilot's.
         self.battery = 1.0  # The share that is left.
         self.geofence = Geofence(np.array(settings.geofence))
         self.survey_area = np.reshape(settings.survey_area, (-1, 3))
@@ -119,6 +121,17 @@ class Planner:
     def add_report(self, report: VehicleReport) -> None:
         if self._state:
             self._link.add(report, self._state.stamp_ns)
+
+    def add_fix(self, fix: tuple[int, float, float]) -> None:
+        if not (origin := self.settings.origin or self.origin):
+            raise InputError("set origin to the latitude and longitude of odom")
+        self.add_report(VehicleReport(fix[0], east_and_north(origin, *fix[1:])))
+
+    def set_geofence(self, corners: np.ndarray) -> None:
+        self.geofence = Geofence(corners)
+
+    def set_survey_area(self, corners: np.ndarray) -> None:
+        self.survey_area = Area(corners).corners if len(corners) else corners
 
     def step(self, state: BodyState) -> Command:
         event = self._guard.check(state)

@@ -16,7 +16,7 @@ from uav_landing.obstacles.plot import plot_obstacles
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_AIRCRAFT, _VEHICLE = "#1f62c4", "#e08214"
+AIRCRAFT, VEHICLE = "#1f62c4", "#e08214"
 _FIGURES = (
     ("touchdown_error_m", "Touchdown error", 100, "{:.1f} cm"),
     ("deck_speed_mps", "Deck speed", 1, "{:.1f} m/s"),
@@ -35,35 +35,60 @@ def write_report(path: Path, result: dict[str, Any], log: FlightLog, survey: Pat
     """`survey` is the folder of one, if the flight made any."""
     from matplotlib.figure import Figure  # Half a second that only the end of a flight needs.
 
-    paths, errors = (
-        Figure((4.6, 5.4), layout="constrained"),
-        Figure((6.4, 5.4), layout="constrained"),
-    )
+    paths, errors = (Figure((width, 5.4), layout="constrained") for width in (4.6, 6.4))
     _plot_paths(paths, log)
     _plot_errors(errors, log)
-    obstacles = None
+    plots = [
+        ("The paths of the aircraft and the vehicle", paths),
+        ("Height, distance from the pad's centre and the tracker's error over time", errors),
+    ]
     if log.obstacles.detours:
-        plot_obstacles(
-            obstacles := Figure((11, 5.5), layout="constrained"), log, _AIRCRAFT, _VEHICLE
-        )
+        plot_obstacles(obstacles := Figure((11, 5.5), layout="constrained"), log, AIRCRAFT, VEHICLE)
+        plots.insert(0, ("The obstacle map, the moving objects and the planned paths", obstacles))
     for shot in shot_files(survey) if survey and log.pictures else ():
         log.draw_cracks(load_shot(shot))
-    source = files("uav_landing").joinpath("report.html.jinja").read_text("utf-8")
-    page = jinja2.Template(source, autoescape=True).render(
-        result=result,
+    lead = "Simulated in Gazebo. Scenario {scenario}, route {route}, seed {seed}, {sensors} sensors"
+    lead += ", through a model of {autopilot}." if result["autopilot"] else "."
+    lead += " Last setback: {reason}." * bool(result["reason"])
+    lead += " Geometric sensors render nothing, so there is no animation." * (not log.pictures)
+    caption = (
+        "Left: from outside. Right: the aircraft's camera with its detections, nose to the right."
+    )
+    surveying = " During the survey: the inspection camera with its cracks, several times as fast."
+    write_page(
+        path,
+        log.phases,
+        sorted(log.pictures.items()),
+        survey,
+        plots,
+        heading=result["outcome"],
+        subject=result["scenario"],
+        lead=lead.format(**result),
+        caption=caption + surveying * bool(survey),
         figures=[
             (title, form.format(scale * result[key]))
             for key, title, scale, form in _FIGURES
             if result.get(key) is not None
         ],
-        phases=log.phases,
-        pictures=[
-            (time, data_url("image/jpeg", jpeg)) for time, jpeg in sorted(log.pictures.items())
-        ],
+    )
+
+
+def write_page(
+    path: Path,
+    phases: list[tuple[float, str, str]],
+    pictures: list[tuple[float, bytes]],
+    survey: Path | None,
+    plots: list[tuple[str, "Figure"]],
+    **texts: object,
+) -> None:
+    """`texts` are the template's other variables."""
+    source = files("uav_landing").joinpath("report.html.jinja").read_text("utf-8")
+    page = jinja2.Template(source, autoescape=True).render(
+        phases=phases,
+        pictures=[(time, data_url("image/jpeg", jpeg)) for time, jpeg in pictures],
         survey=survey and survey_section(survey),
-        paths=_svg_url(paths),
-        errors=_svg_url(errors),
-        obstacles=obstacles and _svg_url(obstacles),
+        plots=[(text, figure.get_figwidth() / 11, _svg_url(figure)) for text, figure in plots],
+        **texts,
     )
     path.write_text(page, "utf-8")
 
@@ -72,9 +97,9 @@ def _plot_paths(figure: "Figure", log: FlightLog) -> None:
     axes = figure.subplots()
     pad, feet = np.array(log.pad), np.array(log.feet)
     axes.plot(*log.road.T, color="#e2e4e8", linewidth=9, label="route")
-    axes.plot(pad[:, 0], pad[:, 1], color=_VEHICLE, linewidth=5, alpha=0.6, label="vehicle")
-    axes.plot(feet[:, 0], feet[:, 1], color=_AIRCRAFT, linewidth=1.2, label="aircraft")
-    axes.plot(*feet[0, :2], "o", color=_AIRCRAFT, label="start")
+    axes.plot(pad[:, 0], pad[:, 1], color=VEHICLE, linewidth=5, alpha=0.6, label="vehicle")
+    axes.plot(feet[:, 0], feet[:, 1], color=AIRCRAFT, linewidth=1.2, label="aircraft")
+    axes.plot(*feet[0, :2], "o", color=AIRCRAFT, label="start")
     for time in [time for time, phase, _ in log.phases if phase == "disarm"][:1]:
         axes.plot(*feet[np.searchsorted(log.times, time), :2], "kX", label="touchdown")
     axes.set(xlabel="east (m)", ylabel="north (m)", title="Paths from above")
@@ -85,15 +110,15 @@ def _plot_paths(figure: "Figure", log: FlightLog) -> None:
 def _plot_errors(figure: "Figure", log: FlightLog) -> None:
     height, offset, tracking = figure.subplots(3, sharex=True)
     apart = np.array(log.feet) - log.pad
-    height.plot(log.times, apart[:, 2], color=_AIRCRAFT)
+    height.plot(log.times, apart[:, 2], color=AIRCRAFT)
     height.set(ylabel="height over\nthe deck (m)", title="Errors over time")
-    offset.plot(log.times, 100 * np.hypot(apart[:, 0], apart[:, 1]), color=_AIRCRAFT)
+    offset.plot(log.times, 100 * np.hypot(apart[:, 0], apart[:, 1]), color=AIRCRAFT)
     offset.set(ylabel="off the pad's\ncentre (cm)")
     if log.sightings:
         times = list(log.sightings)
         truth = np.array(log.pad_in_odom)[np.searchsorted(log.times, times)]
         misses = np.linalg.norm(list(log.sightings.values()) - truth, axis=1)
-        tracking.plot(times, 100 * misses, ".", color=_VEHICLE, markersize=3)
+        tracking.plot(times, 100 * misses, ".", color=VEHICLE, markersize=3)
     tracking.set(ylabel="tracker's\nerror (cm)", xlabel="time (s)")
     for axes in (height, offset, tracking):
         axes.set_ylim(bottom=min(0, axes.get_ylim()[0]))

@@ -6,10 +6,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from uav_common.bags.writer import COMPRESSIONS
 from uav_common.errors import InputError, claim_output_folder, exit_code_of
+from uav_landing.isolation import isolate_ros
 from uav_sim import composition
 from uav_sim.fly import fly, require_gazebo
-from uav_sim.isolation import isolate_gazebo, isolate_ros
+from uav_sim.isolation import isolate_gazebo
 from uav_sim.linked import stack_of
 from uav_sim.stage import Stage
 from uav_sim.supervisor import require_ros, run_nodes
@@ -45,6 +47,9 @@ def main(argv: list[str] | None = None) -> int:
         "fly", parents=[flying], help="fly once; write result.json, a bag and report.html"
     )
     command.add_argument("--speed", type=_speed, metavar="MPS", help="the vehicle's speed")
+    command.add_argument(
+        "--compression", choices=COMPRESSIONS, help="of the bag; default: zstd, which loses nothing"
+    )
     command.add_argument("--gui", action="store_true", help="watch it in Gazebo's window")
     command.set_defaults(run=_fly)
 
@@ -98,7 +103,7 @@ def _fly(arguments: argparse.Namespace) -> int:
     parameters = composition.write_parameters(trial, settings)
     isolate_gazebo()
     if not arguments.ros:
-        return fly(trial, stack_of(trial, settings))
+        return fly(trial, settings, stack_of(trial, settings))
     print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}", file=sys.stderr)
     return run_nodes(composition.nodes(trial), parameters, flies_on=bool(trial.autopilot))
 

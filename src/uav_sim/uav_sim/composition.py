@@ -1,12 +1,13 @@
 """The nodes of a simulated flight, for both `sim.launch.py` and `uav-sim fly --ros`."""
 
-import json
 import os
 import shutil
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from uav_common.errors import InputError, claim_output_folder
+from uav_common.errors import InputError
+from uav_landing import composition as stack
+from uav_landing.composition import NodeSpec
 from uav_landing.settings import StackSettings
 from uav_sim.bodies import DOWN
 from uav_sim.firmware.cable import LOOPBACK, free_port
@@ -15,14 +16,6 @@ from uav_sim.recorder import CAMERA_TOPICS
 from uav_sim.trial import Trial
 
 SIMULATOR = "simulator"
-
-
-@dataclass(frozen=True)
-class NodeSpec:
-    package: str
-    name: str  # Also its executable.
-    module: str = "node"
-    remappings: tuple[tuple[str, str], ...] = ()
 
 
 def prepare(trial: Trial, settings_file: str) -> tuple[Trial, StackSettings]:
@@ -59,37 +52,25 @@ def prepare(trial: Trial, settings_file: str) -> tuple[Trial, StackSettings]:
 def placed(trial: Trial, settings: StackSettings, folder: str) -> tuple[Trial, StackSettings]:
     """Give one flight its own folder for a survey, and a port that reaches no real autopilot."""
     port = free_port()
-    surveyor, link = {"folder": str(Path(folder).absolute())}, {"link": f"udpin:{LOOPBACK}:{port}"}
-    link["system_id"] = "1"
-    return replace(trial, port=port), settings.updated({"surveyor": surveyor, "mavlink": link})
+    settings = settings.updated({"mavlink": {"link": f"udpin:{LOOPBACK}:{port}", "system_id": 1}})
+    return replace(trial, port=port), stack.surveying_to(settings, Path(folder))
 
 
 def nodes(trial: Trial) -> list[NodeSpec]:
     names = (CAMERA_TOPICS[camera.model.frame] for camera in (DOWN, trial.scenario.cameras[0]))
     remappings = tuple((a.name, b.name) for a, b in zip(*names, strict=True) if a != b)
-    detector = NodeSpec("crackdet_ros", "detector", remappings=remappings)
     return [
-        *[detector] * (trial.sensors == "rendered"),
-        NodeSpec("imm_tracker", "tracker", remappings=remappings),
-        *[NodeSpec("uav_landing", "avoider", "obstacles.node")] * trial.avoids,
-        *[NodeSpec("crackdet_ros", "surveyor", "survey.node")]
-        * bool(trial.scenario.inspection_camera),
-        NodeSpec("uav_landing", "planner"),
-        *[NodeSpec("uav_landing", "mavlink", "mavlink.node")] * bool(trial.autopilot),
+        *[replace(stack.DETECTOR, remappings=remappings)] * (trial.sensors == "rendered"),
+        replace(stack.TRACKER, remappings=remappings),
+        *[stack.AVOIDER] * trial.avoids,
+        *[stack.SURVEYOR] * bool(trial.scenario.inspection_camera),
+        stack.PLANNER,
+        *[stack.MAVLINK] * bool(trial.autopilot),
         NodeSpec("uav_sim", SIMULATOR),
     ]
 
 
 def write_parameters(trial: Trial, settings: StackSettings) -> Path:
-    """Write every node's parameters as one ROS parameter file, in a new folder for the results."""
-    lockstep = {"use_sim_time": True, "reliable_sensors": True}
-    sections = {name: values | lockstep for name, values in asdict(settings).items()}
+    sections = {name: values | stack.LOCKSTEP for name, values in asdict(settings).items()}
     sections[SIMULATOR] = asdict(trial) | {"reliable_sensors": True}
-    # ROS cannot tell an empty list's type, and every such setting is empty by default.
-    sections = {n: {k: v for k, v in values.items() if v != ()} for n, values in sections.items()}
-    document = {name: {"ros__parameters": values} for name, values in sections.items()}
-    claim_output_folder(Path(trial.out))
-    path = Path(trial.out).absolute() / "parameters.yaml"
-    # JSON is YAML with all text quoted. Unquoted, ROS would read a folder named 1e3 as a number.
-    path.write_text(json.dumps(document, indent=2, ensure_ascii=False) + "\n", "utf-8")
-    return path
+    return stack.write_parameters(Path(trial.out), sections)

@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from crackdet_ros.model_info import PAD
 from crackdet_ros.survey.files import SURVEY_FILE, read_survey
+from uav_common.bags.writer import BagWriter
 from uav_common.errors import InputError
 from uav_common.stamped import (
     NS_PER_S,
@@ -35,6 +36,7 @@ from uav_landing.phases import Order, Phase
 from uav_landing.pipeline import Perception
 from uav_landing.planner import Command
 from uav_landing.report import write_report
+from uav_landing.settings import StackSettings
 from uav_sim.judge import Outcome
 from uav_sim.linked import Heard
 from uav_sim.recorder import Recorder
@@ -53,6 +55,8 @@ _PROGRESS_FORMAT = "{n:5.1f} s simulated in {elapsed}: {desc}"
 
 class Stack(Protocol):
     """All that the flight gives the stack. Truth is not among it."""
+
+    orders: list[Order]  # Those that it has accepted, from anyone, until they are taken.
 
     def plan(self, odometry: BodyState, armed: bool) -> Command | None: ...
     def perceive(self, view: Image | Detections, depth: Image) -> Perception: ...
@@ -80,6 +84,7 @@ def require_gazebo() -> None:
 
 def fly(
     trial: Trial,
+    settings: StackSettings,
     stack: Stack,
     on_start: Callable[["Simulation"], None] = lambda _: None,
 ) -> int:
@@ -92,7 +97,11 @@ def fly(
     simulation = Simulation(trial, out / "world")
     on_start(simulation)
     with ExitStack() as resources:
-        recorder = resources.enter_context(closing(Recorder(out / "bag", simulation)))
+        bag = BagWriter(out / "bag", trial.compression) if trial.record else None
+        if bag:
+            resources.callback(bag.close)
+        recorder = Recorder(bag, simulation, is_reported=True)
+        recorder.add_settings(settings)
         point_window = resources.enter_context(window()) if trial.gui else None
         started = time.perf_counter()
         progress = resources.enter_context(tqdm(bar_format=_PROGRESS_FORMAT, disable=None))
@@ -108,6 +117,8 @@ def fly(
         result = _result(trial, simulation, recorder.log, survey, time.perf_counter() - started)
     (out / "result.json").write_text(json.dumps(result, indent=2) + "\n")
     write_report(out / "report.html", result, recorder.log, survey)
+    if bag and bag.problem:
+        print(f"warning: {bag.problem}", file=sys.stderr)
     if survey:
         print(_survey_summary(survey))
     print(_summary(result), f"Report: {out / 'report.html'}", sep="\n", flush=True)
@@ -163,6 +174,8 @@ def ticks(
                 was_surveying = command.phase in SURVEYING
                 holds, planned_ns = command.phase is Phase.HOLD, now_ns
                 _give_orders(orders, simulation.time, stack)
+                while stack.orders:
+                    recorder.add_order(now_ns, stack.orders.pop(0))
                 yield command
         is_silent = planned_ns is not None and now_ns - planned_ns > to_ns(STALE_AFTER)
         judge.gave_up = holds or is_silent or bool(firmware and firmware.is_on_its_own)

@@ -45,10 +45,9 @@ class LinkedPipeline(Pipeline):
         self._now_ns, link = now_ns, self.link
         states = link.update(now_ns)
         heard = Heard(link.status(), states, link.telemetry.battery, link.telemetry.origin)
-        self.set_autopilot(heard.status)
+        self.planner.autopilot, self.planner.origin = heard.status, heard.origin
         if heard.battery is not None:
             self.set_battery(heard.battery)
-        self.origin = heard.origin
         return heard
 
     def engage(self) -> None:

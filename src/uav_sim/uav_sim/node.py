@@ -1,23 +1,20 @@
 """The simulator node. It waits for each answer, so the flight does not depend on the machine."""
 
 import sys
-import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 
 import numpy as np
-from rclpy.executors import SingleThreadedExecutor
 from std_srvs.srv import Trigger
 
 from uav_common import topics
 from uav_common.boxes import Boxes
 from uav_common.errors import InputError
 from uav_common.geometry import Pose
-from uav_common.interrupts import stop_requested
-from uav_common.messages.status import Level, Status
-from uav_common.node import Output, StackNode, run_node
+from uav_common.lockstep import LockstepNode, SilenceError
+from uav_common.messages.vision import decode_tracks
+from uav_common.node import run_node
 from uav_common.stamped import (
     BODY_FRAME,
     ODOM_FRAME,
@@ -31,15 +28,17 @@ from uav_common.stamped import (
     Wish,
 )
 from uav_common.wire import time_ns
+from uav_landing.isolation import require_isolated_ros
 from uav_landing.obstacles.avoider import Advice
 from uav_landing.phases import Order, Phase
 from uav_landing.pipeline import Perception
 from uav_landing.planner import ARM_REQUESTS, Command
+from uav_landing.replay.inputs import with_recorded
+from uav_landing.settings import StackSettings
 from uav_sim.bodies import FORWARD
 from uav_sim.composition import SIMULATOR
 from uav_sim.driver import ManualDriver
 from uav_sim.fly import fly
-from uav_sim.isolation import require_isolated_ros
 from uav_sim.linked import Heard
 from uav_sim.recorder import CAMERA_MODELS, CAMERA_TOPICS, mounts_of
 from uav_sim.timing import START_NS, TICK_NS
@@ -52,11 +51,8 @@ ANSWER_TIMEOUT, SAVE_TIMEOUT = 30.0, 600.0
 REFUSAL_TIMEOUT = 2.0  # The avoider says nothing about an image that it cannot use.
 GREETING_ROUNDS, GREETING_TIMEOUT = 200, 0.3
 DEATH_TIMEOUT = 6.0  # An autopilot flies on without a node that has been silent for so long.
-P, T = ParamSpec("P"), TypeVar("T")
-
-
-class SilenceError(InputError):
-    pass
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def _unless_silent(method: Callable[P, T]) -> Callable[P, T | None]:
@@ -69,19 +65,15 @@ def _unless_silent(method: Callable[P, T]) -> Callable[P, T | None]:
     return attempt
 
 
-class SimulatorNode(StackNode[Trial]):
+class SimulatorNode(LockstepNode[Trial]):
     """Has `Pipeline`'s methods, and carries each call to the other nodes."""
 
     def __init__(self) -> None:
         super().__init__(SIMULATOR, Trial())
-        self._spinner = SingleThreadedExecutor()
-        self._spinner.add_node(self)
-        self._inbox: dict[str, Any] = {}
-        self._complaints: dict[str, str] = {}
         self._armed: bool | None = None
-        self._is_linked, self._silent = False, set[str]()  # Once the greeting is over.
-        self._first_heard_ns = self._now_ns = 0
-        self._timeout, self._stamp_ns = ANSWER_TIMEOUT, 0
+        self._first_heard_ns = self._now_ns = self._stamp_ns = 0
+        self.sections: dict[str, Any] = {}  # The other nodes' settings.
+        self.orders: list[Order] = []
         self._rendered = self.settings.sensors == "rendered"
         sent = [topics.CLOCK, topics.ODOMETRY, topics.ARMED, topics.TF, topics.TF_STATIC]
         sent += [
@@ -95,7 +87,6 @@ class SimulatorNode(StackNode[Trial]):
         sent += [topics.INSPECTION, topics.INSPECTION_INFO, topics.SURVEY_AREA] * self._surveys
         self._sent_depth: Image | None = None
         self._wish: Wish | None = None
-        self._outputs = {topic.name: Output(self, topic) for topic in sent}
         answers = [
             topics.SETPOINT,
             topics.ARM_REQUEST,
@@ -109,9 +100,9 @@ class SimulatorNode(StackNode[Trial]):
             answers += [topics.AUTOPILOT_STATUS, topics.ODOMETRY, topics.BATTERY, topics.ORIGIN]
         if self.settings.avoids:
             answers += [topics.WISH, topics.DETOUR, topics.OUTLOOK, topics.MOVERS, topics.MAP]
-        for topic in answers + [topics.DETECTIONS] * self._rendered:
-            self.subscribe(topic, partial(self._receive, topic.name), expected=False)
-        self.subscribe(topics.DIAGNOSTICS, self._note_complaints, expected=False)
+        self.offer(sent, answers + [topics.DETECTIONS] * self._rendered)
+        self.subscribe(topics.SETTINGS, self.sections.update, queue=50, expected=False)
+        self.subscribe(topics.ORDERS, lambda name: self.orders.append(Order(name)), expected=False)
         self._save: Any = self.create_client(Trigger, topics.SAVE_SURVEY)
         self._engage: Any = self.create_client(Trigger, topics.ENGAGE)
         self._orders: dict[Order, Any] = {
@@ -120,8 +111,8 @@ class SimulatorNode(StackNode[Trial]):
 
     def connect(self) -> None:
         """DDS drops what is sent before both ends have met, so send blanks until all answer."""
-        self._send(topics.TF_STATIC, mounts_of(self.settings.scenario))
-        self._timeout, frame = GREETING_TIMEOUT, self.settings.scenario.cameras[0].model.frame
+        self.send(topics.TF_STATIC, mounts_of(self.settings.scenario))
+        self.timeout, frame = GREETING_TIMEOUT, self.settings.scenario.cameras[0].model.frame
         level, still, blank = (
             Pose(np.zeros(3), np.eye(3)),
             np.zeros(3),
@@ -137,42 +128,42 @@ class SimulatorNode(StackNode[Trial]):
                     BodyState(stamp_ns, level, still, still), self.settings.scenario.starts_flying
                 )
                 self.perceive(view, Image(stamp_ns, frame, np.zeros((6, 8), np.uint16)))
-                self._answer(topics.TRACK_STATUS, lambda _: True)
-                self._wait(
+                self.answer(topics.TRACK_STATUS, lambda _: True)
+                self.wait(
                     "its services", lambda: all(c.service_is_ready() for c in self._orders.values())
                 )
-                self._wait("the other nodes", self._others_are_ready)
+                self.wait("the other nodes", self._others_are_ready)
                 break
             except InputError:
                 if attempt == GREETING_ROUNDS - 1:
                     raise
-        self._is_linked = bool(self.settings.autopilot)
-        self._timeout = DEATH_TIMEOUT if self._is_linked else ANSWER_TIMEOUT
+        self.goes_on = bool(self.settings.autopilot)
+        self.timeout = DEATH_TIMEOUT if self.goes_on else ANSWER_TIMEOUT
 
     @_unless_silent
     def listen(self, now_ns: int) -> Heard:
         status, states = self._tick_link(now_ns), []
         if status.odometry_ns not in (0, self._stamp_ns):
-            states = [self._answer(topics.ODOMETRY, lambda s: s.stamp_ns == status.odometry_ns)]
+            states = [self.answer(topics.ODOMETRY, lambda s: s.stamp_ns == status.odometry_ns)]
             self._first_heard_ns = self._first_heard_ns or status.odometry_ns
-        rare = self._inbox.get(topics.BATTERY.name), self._inbox.get(topics.ORIGIN.name, ())
+        rare = self.inbox.get(topics.BATTERY.name), self.inbox.get(topics.ORIGIN.name, ())
         return Heard(status, states, *rare)
 
     def engage(self) -> None:
-        self._call(self._engage)
+        self.call(self._engage)
 
     @_unless_silent
     def plan(self, odometry: BodyState, armed: bool) -> Command:
         self._stamp_ns = stamp_ns = odometry.stamp_ns
-        if not self._is_linked:
+        if not self.goes_on:
             self._send_state(odometry, armed)
-        [status] = self._answer(topics.MISSION, lambda statuses: statuses[0].stamp_ns == stamp_ns)
+        [status] = self.answer(topics.MISSION, lambda statuses: statuses[0].stamp_ns == stamp_ns)
         phase = Phase(status.message)
         if phase in ARM_REQUESTS:
-            self._answer(topics.ARM_REQUEST, lambda request: request == ARM_REQUESTS[phase])
-        setpoint = None if phase is Phase.IDLE else self._answer(topics.SETPOINT, lambda _: True)
-        self._wish = self._answer(topics.WISH, bool) if setpoint and self.settings.avoids else None
-        if self._is_linked:  # Once it answers again, it has passed the setpoint on.
+            self.answer(topics.ARM_REQUEST, lambda request: request == ARM_REQUESTS[phase])
+        setpoint = None if phase is Phase.IDLE else self.answer(topics.SETPOINT, lambda _: True)
+        self._wish = self.answer(topics.WISH, bool) if setpoint and self.settings.avoids else None
+        if self.goes_on:  # Once it answers again, it has passed the setpoint on.
             self._tick_link(self._now_ns)
         return Command(stamp_ns, phase, status.values["reason"], setpoint, self._wish)
 
@@ -185,148 +176,113 @@ class SimulatorNode(StackNode[Trial]):
         stamp_ns = depth.stamp_ns
         self._clear_inbox()
         colour = CAMERA_TOPICS[depth.frame].colour
-        self._send(colour if isinstance(view, Image) else topics.DETECTIONS, view)
+        self.send(colour if isinstance(view, Image) else topics.DETECTIONS, view)
         self._send_depth(depth)
         if isinstance(view, Image):
-            view = self._answer(topics.DETECTIONS, lambda found: found.stamp_ns == stamp_ns)
+            view = self.answer(topics.DETECTIONS, lambda found: found.stamp_ns == stamp_ns)
         if not self._has_pose(stamp_ns):
             return Perception(view, None)
-        tracks = self._answer(topics.TRACKS, lambda m: time_ns(m.header.stamp) == stamp_ns)
+        tracks = self.answer(topics.TRACKS, lambda m: time_ns(m.header.stamp) == stamp_ns)
         path = None
         if tracks.detections:
-            statuses = self._answer(topics.TRACK_STATUS, lambda s: s and s[0].stamp_ns == stamp_ns)
+            statuses = self.answer(topics.TRACK_STATUS, lambda s: s and s[0].stamp_ns == stamp_ns)
             if statuses[0].values["followed"] == "true":
-                path = self._answer(topics.PAD_PATH, lambda _: True)
-        return Perception(view, path)
+                path = self.answer(topics.PAD_PATH, lambda _: True)
+        return Perception(view, path, decode_tracks(tracks))
 
     def avoid(self, depth: Image) -> Advice | None:
         self._send_depth(depth)
         if not self.settings.avoids or depth.frame != FORWARD.model.frame:
             return None
         try:
-            outlook = self._answer(
+            outlook = self.answer(
                 topics.OUTLOOK, lambda o: o.stamp_ns == self._stamp_ns, REFUSAL_TIMEOUT
             )
         except InputError:
             return None
-        detour = self._answer(topics.DETOUR, bool) if self._wish else None
-        return Advice(outlook, detour, self._answer(topics.MOVERS, lambda _: True))
+        detour = self.answer(topics.DETOUR, bool) if self._wish else None
+        return Advice(outlook, detour, self.answer(topics.MOVERS, lambda _: True))
 
     @_unless_silent
     def inspect(self, photo: Image, depth: Image) -> Viewfinder | None:
         self._send_depth(depth)
-        self._send(topics.INSPECTION_INFO, (photo.stamp_ns, CAMERA_MODELS[photo.frame]))
-        self._send(topics.INSPECTION, photo)
+        self.send(topics.INSPECTION_INFO, (photo.stamp_ns, CAMERA_MODELS[photo.frame]))
+        self.send(topics.INSPECTION, photo)
         if not self._has_pose(photo.stamp_ns):
             return None
-        return self._answer(topics.VIEWFINDER, lambda finder: finder.stamp_ns == photo.stamp_ns)
+        return self.answer(topics.VIEWFINDER, lambda finder: finder.stamp_ns == photo.stamp_ns)
 
     def set_survey_area(self, corners: np.ndarray) -> None:
-        self._send(topics.SURVEY_AREA, corners)
+        self.send(topics.SURVEY_AREA, corners)
 
     def save_survey(self) -> Path:
-        return Path(self._call(self._save, SAVE_TIMEOUT))
+        return Path(self.call(self._save, SAVE_TIMEOUT))
 
     def map(self) -> Cloud:
-        return self._answer(topics.MAP, bool)
+        return self.answer(topics.MAP, bool)
 
     def report(self, report: VehicleReport) -> None:
-        self._send(topics.VEHICLE_ODOMETRY, report)
+        self.send(topics.VEHICLE_ODOMETRY, report)
 
     def set_battery(self, share: float) -> None:
-        self._send(topics.BATTERY, (self._stamp_ns, share))
+        self.send(topics.BATTERY, (self._stamp_ns, share))
 
     def take_the_wheel(self, simulation: "Simulation") -> None:
         if isinstance(driver := simulation.driver, ManualDriver):
             self.subscribe(topics.CMD_VEL, lambda twist: driver.command(*twist), 1, expected=False)
 
     def obey(self, order: Order) -> None:
-        self._call(self._orders[order])
-
-    def _call(self, service: Any, timeout: float = 0) -> str:
-        reply = service.call_async(Trigger.Request())
-        self._wait(f"a reply to {service.srv_name}", reply.done, timeout)
-        if not reply.result().success:
-            raise InputError(reply.result().message)
-        return reply.result().message
-
-    def _send(self, topic: topics.Topic, value: Any) -> None:
-        self._outputs[topic.name].publish(value)
-
-    def _receive(self, name: str, value: Any) -> None:
-        self._inbox[name] = value
-        self._silent.discard(name)
+        self.call(self._orders[order])
+        self.wait(topics.ORDERS.name, lambda: order in self.orders)
 
     def _clear_inbox(self) -> None:
         kept = topics.BATTERY.name, topics.ORIGIN.name  # They come rarely, and answer nothing.
-        self._inbox = {name: value for name, value in self._inbox.items() if name in kept}
+        self.inbox = {name: value for name, value in self.inbox.items() if name in kept}
 
     def _send_state(self, odometry: BodyState, armed: bool) -> None:
         self._clear_inbox()
         if armed != self._armed and not self.settings.autopilot:
             self._armed = armed
-            self._send(topics.ARMED, armed)
-        self._send(topics.CLOCK, odometry.stamp_ns + TICK_NS)
-        self._send(topics.TF, (odometry.stamp_ns, [(ODOM_FRAME, BODY_FRAME, odometry.pose)]))
-        self._send(topics.ODOMETRY, odometry)
+            self.send(topics.ARMED, armed)
+        self.send(topics.CLOCK, odometry.stamp_ns + TICK_NS)
+        self.send(topics.TF, (odometry.stamp_ns, [(ODOM_FRAME, BODY_FRAME, odometry.pose)]))
+        self.send(topics.ODOMETRY, odometry)
 
     def _tick_link(self, now_ns: int) -> AutopilotStatus:
         self._clear_inbox()
         self._now_ns = now_ns
-        self._send(topics.CLOCK, now_ns)
-        return self._answer(topics.AUTOPILOT_STATUS, lambda status: status.stamp_ns == now_ns)
+        self.send(topics.CLOCK, now_ns)
+        return self.answer(topics.AUTOPILOT_STATUS, lambda status: status.stamp_ns == now_ns)
 
     def _has_pose(self, stamp_ns: int) -> bool:
         """A link takes a moment to come up, and may lose messages."""
-        return not self._is_linked or 0 < self._first_heard_ns <= stamp_ns <= self._stamp_ns
+        return not self.goes_on or 0 < self._first_heard_ns <= stamp_ns <= self._stamp_ns
 
     def _send_depth(self, depth: Image) -> None:
         """Once, though both the tracker and the avoider take it."""
         if depth is not self._sent_depth:
             self._sent_depth, names = depth, CAMERA_TOPICS[depth.frame]
-            self._send(names.info, (depth.stamp_ns, CAMERA_MODELS[depth.frame]))
-            self._send(names.depth, depth)
+            self.send(names.info, (depth.stamp_ns, CAMERA_MODELS[depth.frame]))
+            self.send(names.depth, depth)
 
     def _others_are_ready(self) -> bool:
         """They answer no blank image, but their diagnostics show that DDS has met them."""
         names = ["avoider"] * self.settings.avoids + ["surveyor"] * self._surveys
         names += ["mavlink"] * bool(self.settings.autopilot)
-        return all(name in self._complaints for name in names)
-
-    def _answer(self, topic: topics.Topic, fits: Callable[[Any], bool], timeout: float = 0) -> Any:
-        self._wait(
-            topic.name, lambda: topic.name in self._inbox and fits(self._inbox[topic.name]), timeout
-        )
-        return self._inbox[topic.name]
-
-    def _wait(self, what: str, is_there: Callable[[], bool], timeout: float = 0) -> None:
-        deadline = time.monotonic() + (timeout or self._timeout) * (what not in self._silent)
-        if what in self._silent:
-            self._spinner.spin_once(0)
-        while not is_there():
-            stop_requested.raise_if_set()
-            if time.monotonic() > deadline:
-                said = "".join(
-                    f"; {node}: {text}" for node, text in self._complaints.items() if text
-                )
-                self._silent |= {what} if self._is_linked else set()
-                kind = SilenceError if self._is_linked else InputError
-                raise kind(f"waited in vain for {what}{said}")
-            self._spinner.spin_once(0.05)
-
-    def _note_complaints(self, statuses: list[Status]) -> None:
-        self._complaints |= {s.name: s.message if s.level != Level.OK else "" for s in statuses}
+        return {"tracker", "planner"} <= set(self.sections) and set(names) <= set(self.complaints)
 
 
 def _fly(node: SimulatorNode) -> int:
     node.settings.check()
     node.connect()
-    return fly(node.settings, node, node.take_the_wheel)
+    return fly(
+        node.settings, with_recorded(StackSettings(), node.sections), node, node.take_the_wheel
+    )
 
 
 def main() -> int:
     try:
-        require_isolated_ros()
+        require_isolated_ros("sim.launch.py or `uav-sim fly --ros`")
     except InputError as error:
         sys.exit(f"error: {error}")
     return run_node(SimulatorNode, _fly)

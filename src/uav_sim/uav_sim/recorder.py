@@ -1,29 +1,30 @@
 """Keeping a flight: the stack's inputs and outputs in a bag, and a log for the report."""
 
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import asdict
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from uav_common import topics
-from uav_common.bags import BagWriter
+from uav_common.bags.writer import BagWriter
 from uav_common.messages.motion import Link
 from uav_common.stamped import (
     BODY_FRAME,
-    ODOM_FRAME,
     BodyState,
     Cloud,
     Detections,
     Image,
     VehicleReport,
     Viewfinder,
-    to_ns,
 )
 from uav_landing.flight_log import FlightLog
 from uav_landing.obstacles.avoider import Advice
+from uav_landing.outputs import Outputs
+from uav_landing.phases import Order
 from uav_landing.pipeline import Perception
 from uav_landing.planner import Command
+from uav_landing.settings import StackSettings
 from uav_sim.bodies import DECK_HEIGHT, DOWN, FORWARD, INSPECTION, LEG_HEIGHT
 from uav_sim.linked import Heard
 from uav_sim.scenario import Scenario
@@ -31,8 +32,6 @@ from uav_sim.timing import START_NS
 
 if TYPE_CHECKING:
     from uav_sim.simulation import Simulation
-
-MAP_PERIOD_NS = to_ns(0.5)
 
 
 class CameraTopics(NamedTuple):
@@ -57,11 +56,13 @@ def mounts_of(scenario: Scenario) -> tuple[int, list[Link]]:
 class Recorder:
     """Truth goes to the log alone, so that nothing which replays the bag can read it."""
 
-    def __init__(self, bag: Path | None, simulation: "Simulation") -> None:
+    def __init__(
+        self, bag: BagWriter | None, simulation: "Simulation", is_reported: bool = False
+    ) -> None:
         self.log = FlightLog(START_NS, simulation.road)
-        self._mapped_ns, self._origin = 0, tuple[float, ...]()
+        self._is_reported, self._origin = is_reported, tuple[float, ...]()
         self._battery: float | None = None
-        self._bag = BagWriter(bag) if bag else None
+        self._bag, self._outputs = bag, Outputs(self._write)
         self._write(topics.TF_STATIC, START_NS, mounts_of(simulation.scenario))
 
     def add_truth(self, aircraft: BodyState, vehicle: BodyState, drift: np.ndarray) -> None:
@@ -69,18 +70,16 @@ class Recorder:
         pad = vehicle.pose.position + np.array([0, 0, DECK_HEIGHT])
         self.log.add_positions(aircraft.stamp_ns, feet, pad, pad + drift)
 
+    def add_settings(self, settings: StackSettings) -> None:
+        self._write(topics.SETTINGS, START_NS, asdict(settings))
+
+    def add_order(self, now_ns: int, order: Order) -> None:
+        self._write(topics.ORDERS, now_ns, order.value)
+
     def add_step(self, now_ns: int, odometry: BodyState, armed: bool, command: Command) -> None:
-        write = self._write
-        write(topics.ARMED, now_ns, armed)
-        write(topics.ODOMETRY, now_ns, odometry)
-        write(topics.TF, now_ns, (odometry.stamp_ns, [(ODOM_FRAME, BODY_FRAME, odometry.pose)]))
-        write(topics.MISSION, now_ns, command.status())
-        if command.setpoint:
-            write(topics.SETPOINT, now_ns, command.setpoint)
-        if command.wish:
-            write(topics.WISH, now_ns, command.wish)
-        if command.arm_request is not None:
-            write(topics.ARM_REQUEST, now_ns, command.arm_request)
+        self._write(topics.ARMED, now_ns, armed)
+        if self._bag:
+            self._outputs.add_step(now_ns, odometry, command)
         self.log.add_command(command)
 
     def add_heard(self, now_ns: int, heard: Heard) -> None:
@@ -109,24 +108,17 @@ class Recorder:
         self, now_ns: int, photo: Image, overview: np.ndarray | None, finder: Viewfinder | None
     ) -> None:
         self._write(topics.INSPECTION_INFO, now_ns, (photo.stamp_ns, CAMERA_MODELS[photo.frame]))
-        self._write(topics.compressed(topics.INSPECTION), now_ns, photo)
+        self._write(topics.INSPECTION, now_ns, photo)
         if finder:
             self._write(topics.VIEWFINDER, now_ns, finder)
-        if overview is not None and self._bag:
+        if overview is not None and self._is_reported:
             self.log.add_photo(photo, overview)
 
     def add_advice(self, now_ns: int, advice: Advice, read_map: Callable[[], Cloud]) -> None:
-        if not self._bag:  # A campaign writes no report either.
-            return
-        self._write(topics.OUTLOOK, now_ns, advice.outlook)
-        self._write(topics.MOVERS, now_ns, (advice.outlook.stamp_ns, advice.tracks))
-        if advice.detour:
-            self._write(topics.DETOUR, now_ns, advice.detour)
-        self.log.obstacles.add_advice(advice)
-        if now_ns >= self._mapped_ns + MAP_PERIOD_NS:
-            self._mapped_ns, cloud = now_ns, read_map()
-            self._write(topics.MAP, now_ns, cloud)
-            self.log.obstacles.add_map(cloud)
+        if self._is_reported:
+            self.log.obstacles.add_advice(advice)
+            if cloud := self._outputs.add_advice(now_ns, advice, read_map):
+                self.log.obstacles.add_map(cloud)
 
     def add_frame(
         self,
@@ -137,8 +129,8 @@ class Recorder:
     ) -> None:
         write = self._write
         if isinstance(view, Image):
-            write(topics.compressed(CAMERA_TOPICS[view.frame].colour), now_ns, view)
-            if outside is not None and self._bag:
+            write(CAMERA_TOPICS[view.frame].colour, now_ns, view)
+            if outside is not None and self._is_reported:
                 self.log.add_picture(view, perception.detections.boxes, outside)
         write(topics.DETECTIONS, now_ns, perception.detections)
         if perception.tracks is not None:
@@ -146,10 +138,6 @@ class Recorder:
         if perception.path:
             write(topics.PAD_PATH, now_ns, perception.path)
             self.log.add_estimate(perception.path)
-
-    def close(self) -> None:
-        if self._bag:
-            self._bag.close()
 
     def _write(self, topic: topics.Topic, now_ns: int, value: object) -> None:
         if self._bag:

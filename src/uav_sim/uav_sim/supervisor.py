@@ -8,7 +8,8 @@ from pathlib import Path
 
 from uav_common.errors import InputError
 from uav_common.interrupts import stop_requested
-from uav_sim.composition import SIMULATOR, NodeSpec
+from uav_landing.composition import NodeSpec
+from uav_sim.composition import SIMULATOR
 from uav_sim.processes import children
 
 

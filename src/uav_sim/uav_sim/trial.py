@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from crackdet_ros.sources import image_files
+from uav_common.bags.writer import COMPRESSIONS
 from uav_common.errors import InputError
 from uav_common.settings import Settings, setting
 from uav_landing.mavlink.settings import MAX_DECK_SPEED, MavlinkSettings
@@ -41,6 +42,8 @@ class Trial(Settings):
     deck_speed: float = setting(5.0, "m/s", "The link's, which that firmware is set up for")
     safe_site: tuple[float, ...] = setting((), "m", "The planner's, where it may touch the ground")
     avoids: bool = setting(False, "", "Whether the stack has an avoider to wait for")
+    record: bool = setting(True, "", "Whether it writes a bag")
+    compression: str = setting("zstd", "", "Of the bag", choices=COMPRESSIONS)
     gui: bool = setting(False, "", "Open Gazebo's window")
     real_time: bool = setting(False, "", "Never run faster than the wall clock")
 

@@ -20,7 +20,9 @@ from crackdet_ros.survey.shots import JOURNAL, load_shot, shot_files
 from crackdet_ros.survey.surveyor import Surveyor
 from crackdet_ros.survey.viewer import Viewer
 from uav_common import topics
-from uav_common.bags import BagReader
+from uav_common.bags.choice import Chooser, named
+from uav_common.bags.poses import find_poses
+from uav_common.bags.reader import BagReader
 from uav_common.errors import InputError, claim_output_folder
 
 
@@ -60,21 +62,32 @@ def _from_bag(
     bag: BagReader, out: Path, settings: SurveyorSettings, names: dict[str, str]
 ) -> Surveyor:
     viewer, surveyor, problems = Viewer(settings), Surveyor(settings, out), Counter[str]()
-    photos = topics.INSPECTION, topics.compressed(topics.INSPECTION)
+    chooser = Chooser(bag, names)
+    photos = chooser.choose("photos", chooser.images(topics.INSPECTION), named(topics.INSPECTION))
+    odometry, links = find_poses(bag, chooser, chooser.frame(photos) or "")
+    depths = chooser.images(topics.DEPTH)
+    if not (photos and odometry and depths):
+        raise InputError(f"{bag.path} must have photos, depth and poses")
+    if chooser.is_given("depth"):  # Otherwise the viewer takes the one that looks its way.
+        depths = list(filter(None, [chooser.choose("depth", depths)]))
+    viewer.mounts.add_all(links)
     handlers: dict[topics.Topic, Callable[[Any], None]] = {
-        **dict.fromkeys(bag.find("photos", photos, names)[:1], viewer.add_photo),
-        **dict.fromkeys(
-            bag.find("depth", (topics.DEPTH, topics.FORWARD_DEPTH), names), viewer.add_depth
-        ),
-        **dict.fromkeys(bag.find("odometry", (topics.ODOMETRY,), names), viewer.add_odometry),
-        **dict.fromkeys(bag.of_type(topics.CAMERA_INFO), viewer.add_camera),
-        topics.TF_STATIC: viewer.mounts.add_all,
-        topics.ORIGIN: surveyor.offer_origin,
-        topics.SURVEY_AREA: viewer.set_area,
-        topics.PAD_PATH: partial(setattr, viewer, "pad"),
+        photos: viewer.add_photo,
+        odometry: lambda state: viewer.add_odometry(state) if state else None,
+        **dict.fromkeys(depths, viewer.add_depth),
+        **dict.fromkeys(chooser.of_type(topics.CAMERA_INFO), viewer.add_camera),
     }
+    for own, handler in (
+        (topics.ORIGIN, surveyor.offer_origin),
+        (topics.SURVEY_AREA, viewer.set_area),
+        (topics.PAD_PATH, partial(setattr, viewer, "pad")),
+    ):
+        handlers |= dict.fromkeys(filter(named(own), chooser.of_type(own)), handler)
     claim_output_folder(out)
-    for topic, data in bag.messages(handlers):
+    by_name = {topic.name: topic for topic in handlers}
+    total = sum(bag.counts[name] for name in by_name)
+    for name, _, data in tqdm(bag.messages(by_name), total=total, unit="message", disable=None):
+        topic = by_name[name]
         try:
             handlers[topic](topic.from_bytes(data))
         except InputError as error:
@@ -85,6 +98,7 @@ def _from_bag(
                 surveyor.add(photo)
         problems[viewer.problem] += 1
     reasons = [f"{count} times, {problem}" for problem, count in problems.most_common(6) if problem]
+    reasons += bag.notes
     if not surveyor.photos:
         raise InputError("; ".join(["no photo could be surveyed", *reasons]))
     for reason in reasons:

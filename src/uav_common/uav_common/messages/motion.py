@@ -19,7 +19,7 @@ from uav_common.stamped import (
     to_ns,
     to_seconds,
 )
-from uav_common.wire import Message, header, time_fields, time_ns
+from uav_common.wire import Message, frame_of, header, time_fields, time_ns
 
 PAD_FRAME = "pad"
 Fields = dict[str, Any]
@@ -41,7 +41,7 @@ def quaternion_fields(rotation: np.ndarray) -> Fields:
     return dict(zip("xyzw", quaternion_of(rotation).tolist(), strict=True))
 
 
-def _pose_of(position: Message, orientation: Message) -> Pose:
+def pose_of(position: Message, orientation: Message) -> Pose:
     quaternion = np.append(vector_of(orientation), orientation.w)
     if not abs(norm(quaternion) - 1) < 0.1 or not np.isfinite(vector_of(position)).all():
         raise InputError("a pose holds NaN, or its orientation is not a unit quaternion")
@@ -64,14 +64,14 @@ def encode_odometry(state: BodyState) -> Fields:
 
 
 def decode_odometry(message: Message) -> BodyState:
-    pose = _pose_of(message.pose.pose.position, message.pose.pose.orientation)
+    pose = pose_of(message.pose.pose.position, message.pose.pose.orientation)
     twist = message.twist.twist
     return BodyState(
         time_ns(message.header.stamp),
         pose,
         pose.rotation @ vector_of(twist.linear),
         vector_of(twist.angular),
-        message.child_frame_id or BODY_FRAME,
+        message.child_frame_id.lstrip("/") or BODY_FRAME,
     )
 
 
@@ -159,9 +159,9 @@ def encode_transforms(stamped: tuple[int, list[Link]]) -> Fields:
 def decode_transforms(message: Message) -> list[Link]:
     return [
         (
-            t.header.frame_id,
-            t.child_frame_id,
-            _pose_of(t.transform.translation, t.transform.rotation),
+            frame_of(t),
+            t.child_frame_id.lstrip("/"),
+            pose_of(t.transform.translation, t.transform.rotation),
         )
         for t in message.transforms
     ]
@@ -246,6 +246,6 @@ def encode_setpoint(setpoint: Setpoint) -> Fields:
 def decode_setpoint(message: Message) -> Setpoint:
     path = decode_path(message)
     transform = message.points[0].transforms[0]
-    yaw = _pose_of(transform.translation, transform.rotation).yaw
+    yaw = pose_of(transform.translation, transform.rotation).yaw
     first = path.positions[0], path.velocities[0], path.accelerations[0]
     return Setpoint(path.stamp_ns, *first, yaw, path if len(path.times) > 1 else None)

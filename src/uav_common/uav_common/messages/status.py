@@ -1,13 +1,19 @@
 """Diagnostics, the battery, the autopilot's state and the avoider's outlook."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from enum import IntEnum
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any, NamedTuple
 
 from uav_common.errors import InputError
 from uav_common.messages.motion import Fields
 from uav_common.stamped import AutopilotStatus, Outlook
 from uav_common.wire import Message, header, time_ns
+
+BAG_VERSION = 2  # Which topics a recording has, and what they mean.
 
 
 class Level(IntEnum):
@@ -32,6 +38,33 @@ class Check(NamedTuple):
 
     def describe(self) -> str:
         return f"{self.name}: {self.finding}" + f"; {self.fix}" * bool(self.fix)
+
+
+def encode_settings(sections: dict[str, dict[str, Any]]) -> Fields:
+    """They travel as a topic, so that a recording which is cut off has them too."""
+    document = {"version": BAG_VERSION, "packages": _package_versions(), "settings": sections}
+    return {"data": json.dumps(document)}
+
+
+def decode_settings(message: Message) -> dict[str, dict[str, Any]]:
+    try:
+        document = json.loads(message.data)
+        is_later, sections = document["version"] > BAG_VERSION, dict(document["settings"])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError("these are not the stack's settings") from None
+    if is_later:
+        raise InputError("it was recorded by a later release; upgrade")
+    return sections
+
+
+@cache
+def _package_versions() -> dict[str, str]:
+    """The stack is one package to pip, and five to colcon."""
+    found = {}
+    for name in ("uav-inspection", "uav_common", "numpy", "scipy", "onnxruntime", "rosbags"):
+        with suppress(PackageNotFoundError):
+            found[name] = version(name)
+    return found
 
 
 def encode_battery(stamped: tuple[int, float]) -> Fields:

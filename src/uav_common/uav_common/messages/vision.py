@@ -1,8 +1,6 @@
-"""Images, calibration, detections, tracks and clouds."""
+"""Calibration, detections, tracks and clouds."""
 
-import cv2
 import numpy as np
-from rosbags.image import ImageError, message_to_cvimage
 
 from uav_common.boxes import Boxes
 from uav_common.camera import CameraModel
@@ -15,59 +13,11 @@ from uav_common.messages.motion import (
     vector_of,
     xyz,
 )
-from uav_common.stamped import ODOM_FRAME, Cloud, Detections, Image, Track
-from uav_common.wire import Message, header, time_ns
+from uav_common.stamped import ODOM_FRAME, Cloud, Detections, Track
+from uav_common.wire import Message, frame_of, header, time_ns
 
-_ENCODINGS = {"uint8": "mono8", "uint16": "16UC1", "float32": "32FC1"}
-_DEPTH_ENCODINGS = ("16UC1", "mono16", "32FC1")
 _OPENCV_DISTORTION_MODELS = ("plumb_bob", "rational_polynomial")
-_JPEG_QUALITY = 90
 _FLOAT32 = 7
-
-
-def encode_image(image: Image) -> Fields:
-    pixels = np.ascontiguousarray(image.pixels)
-    return {
-        "header": header(image.stamp_ns, image.frame),
-        "height": pixels.shape[0],
-        "width": pixels.shape[1],
-        "encoding": "bgr8" if pixels.ndim == 3 else _ENCODINGS[pixels.dtype.name],
-        "step": pixels.strides[0],
-        "data": pixels.view(np.uint8),
-    }
-
-
-def encode_jpeg(image: Image) -> Fields:
-    _, data = cv2.imencode(".jpg", image.pixels, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
-    stamp = header(image.stamp_ns, image.frame)
-    encoding = "bgr8" if image.pixels.ndim == 3 else "mono8"
-    return {"header": stamp, "format": f"{encoding}; jpeg compressed {encoding}", "data": data}
-
-
-def _decode_image(message: Message, colour_space: str | None) -> Image:
-    try:
-        pixels = message_to_cvimage(message, colour_space)
-    except (ImageError, ValueError, TypeError, cv2.error) as error:
-        raise InputError(f"cannot read a {message.encoding!r} image: {error}") from None
-    return Image(time_ns(message.header.stamp), message.header.frame_id, pixels)
-
-
-def decode_colour(message: Message) -> Image:
-    return _decode_image(message, "bgr8")
-
-
-def decode_compressed(message: Message) -> Image:
-    """Drivers spell the format field in many ways, so the data itself says what it is."""
-    pixels = cv2.imdecode(message.data, cv2.IMREAD_COLOR) if len(message.data) else None
-    if pixels is None:
-        raise InputError(f"cannot read a compressed image of format {message.format!r}")
-    return Image(time_ns(message.header.stamp), message.header.frame_id, pixels)
-
-
-def decode_depth(message: Message) -> Image:
-    if message.encoding not in _DEPTH_ENCODINGS:
-        raise InputError(f"depth must be 16UC1 or 32FC1, not {message.encoding!r}")
-    return _decode_image(message, None)
 
 
 def encode_camera_info(stamped: tuple[int, CameraModel]) -> Fields:
@@ -90,7 +40,7 @@ def decode_camera_info(message: Message) -> CameraModel:
     if distortion.any() and not known:
         raise InputError(f"distortion model {message.distortion_model!r} is not supported")
     size = (message.width, message.height)
-    return CameraModel(message.header.frame_id, size, np.reshape(message.k, (3, 3)), distortion)
+    return CameraModel(frame_of(message), size, np.reshape(message.k, (3, 3)), distortion)
 
 
 def _mirror_angle(angle: float) -> float:
@@ -124,7 +74,7 @@ def decode_detections(message: Message) -> Detections:
         rows.append([*place, _mirror_angle(box.center.theta), hypothesis.score, class_id, *sigmas])
     if not np.isfinite(rows).all():
         raise InputError("a detection holds NaN or infinity")
-    stamp_ns, frame = time_ns(message.header.stamp), message.header.frame_id
+    stamp_ns, frame = time_ns(message.header.stamp), frame_of(message)
     return Detections(stamp_ns, frame, Boxes.from_rows(rows), tuple(class_ids))
 
 
@@ -155,7 +105,7 @@ def encode_cloud(cloud: Cloud) -> Fields:
 def decode_cloud(message: Message) -> Cloud:
     """For clouds of our own, which hold nothing but x, y and z."""
     points = message.data.view("<f4").reshape(-1, 3)
-    return Cloud(time_ns(message.header.stamp), points, message.header.frame_id)
+    return Cloud(time_ns(message.header.stamp), points, frame_of(message))
 
 
 def decode_tracks(message: Message) -> list[Track]:

@@ -27,7 +27,7 @@ class Port:
         self.mav.robust_parsing = True
 
     def read(self, now_ns: int) -> list[Message]:
-        messages = []
+        messages: list[Message] = []
         try:
             if self._heard_ns is None or abs(now_ns - self._heard_ns) > REOPEN_AFTER_NS:
                 self._heard_ns = now_ns

@@ -37,7 +37,9 @@ def calibrate(evidence: Evidence) -> Calibration:
     rows = np.flatnonzero((times > 2 * MAX_DELAY) & (times < known.max(initial=0) - 2 * MAX_DELAY))
     if len(rows) < MIN_SIGHTINGS or not camera:
         why = evidence.size_problem or evidence.pairer.problem or "keep exactly one pad in view"
-        raise InputError(f"the pad was placed in {len(rows)} frames, of {MIN_SIGHTINGS} needed; {why}")
+        raise InputError(
+            f"the pad was placed in {len(rows)} frames, of {MIN_SIGHTINGS} needed; {why}"
+        )
     if (np.diff(known) <= 0).any():
         raise InputError("the odometry's clock jumps back; use one unbroken recording")
     rows = rows[:: 1 + len(rows) // MAX_SIGHTINGS]
@@ -80,13 +82,17 @@ def advice(evidence: Evidence, found: Calibration) -> tuple[list[str], bool]:
     lines = [f"Camera delay: {1000 * found.delay:.0f} ± {1000 * found.delay_sigma:.0f} ms"]
     lines += [f"  Set the tracker's camera_delay: {found.delay:.3f}"] * bool(knows_delay)
     lines += ["Mount error in roll, pitch and yaw: {}, {}, {} degrees".format(*turns)]
-    if knows_mount and evidence.settings.tracker.mount_from_tf:
-        link = evidence.pairer.mounts.first_link(body, frame)
+    link = evidence.settings.tracker.mount_from_tf and evidence.pairer.mounts.first_link(
+        body, frame
+    )
+    if knows_mount and link:
         numbers = _corrected(evidence.pairer.mounts.find(body, link), found.turn)
         lines += [f'  From {body} to {link}, set mount:="{" ".join(numbers)}"']
     elif knows_mount:
         numbers = _corrected(evidence.pairer.mount(body, frame), found.turn)
-        lines += [f"  Set the tracker's camera_mount: [{', '.join(numbers)}]"]
+        lines += [
+            f"  Set the tracker's mount_from_tf: false, and camera_mount: [{', '.join(numbers)}]"
+        ]
     if not (is_settled := bool(knows_delay and knows_mount)):
         lines += [f"The aircraft moved too little to settle both: {MOTION}."]
     return lines, is_settled

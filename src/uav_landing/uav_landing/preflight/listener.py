@@ -1,37 +1,51 @@
 """Gathering evidence from the running stack."""
 
 import time
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from rclpy.executors import SingleThreadedExecutor
 
+from uav_common import topics
+from uav_common.errors import InputError
 from uav_common.interrupts import stop_requested
 from uav_common.node import StackNode, run_node
 from uav_common.settings import Settings
 from uav_common.topics import Topic
-from uav_landing.preflight.evidence import Evidence
+from uav_landing.preflight.evidence import HEARD, Evidence
+from uav_landing.replay.inputs import event_of, with_recorded
+from uav_landing.settings import StackSettings
 
-DISCOVERY_TIME = 2.0
+LISTENING_TIME = 6.0  # DDS takes a second or two of it to meet the other nodes.
 
 
-def listen(evidence: Evidence, inputs: dict[str, Topic], seconds: float) -> int:
+def listen(names: dict[Topic, str], changes: Path | None) -> Evidence:
     """Nothing is decoded until the end, which would hold up the arrivals that are being timed."""
-    heard: list[tuple[str, Topic, bytes, int]] = []
+    heard: list[tuple[Topic, Topic, int, bytes]] = []
+    sections: dict[str, object] = {}
 
     def gather(node: StackNode[Settings]) -> int:
-        def note(role: str, topic: Topic, data: bytes) -> None:
-            heard.append((role, topic, data, node.get_clock().now().nanoseconds))
+        def note(role: Topic, source: Topic, data: bytes) -> None:
+            heard.append((role, source, node.get_clock().now().nanoseconds, data))
 
-        for role, topic in inputs.items():
-            node.subscribe_to_bytes(topic, partial(note, role, topic), queue=50)
-        executor, end = SingleThreadedExecutor(), time.monotonic() + DISCOVERY_TIME + seconds
+        for role in HEARD:
+            source = replace(role, name=names.get(role) or role.name)
+            if role is topics.COLOUR and source.name.endswith("/compressed"):
+                source = replace(topics.COLOUR_COMPRESSED, name=source.name)
+            node.subscribe_to_bytes(source, partial(note, role, source), queue=50)
+        node.subscribe(topics.SETTINGS, sections.update, queue=50, expected=False)
+        executor, end = SingleThreadedExecutor(), time.monotonic() + LISTENING_TIME
         executor.add_node(node)
         while time.monotonic() < end:
             stop_requested.raise_if_set()
             executor.spin_once(0.1)
         return 0
 
-    status = run_node(partial(StackNode, "preflight", Settings()), gather)
+    if run_node(partial(StackNode, "preflight", Settings()), gather):
+        raise InputError("nothing was checked")
+    settings = with_recorded(StackSettings(), sections)
+    evidence = Evidence(settings.updated_from(changes) if changes else settings)
     for entry in heard:
-        evidence.add(*entry)
-    return status
+        evidence.add(event_of(*entry))
+    return evidence

@@ -127,7 +127,8 @@ class Firmware:
             ) == (1, 2048):
                 m = message
                 vectors = np.array([[m.y, m.x, -m.z], [m.vy, m.vx, -m.vz], [m.afy, m.afx, -m.afz]])
-                self._take_target(Setpoint(self.now_ns, *vectors, np.pi / 2 - m.yaw))
+                place, velocity, push = vectors
+                self._take_target(Setpoint(self.now_ns, place, velocity, push, np.pi / 2 - m.yaw))
             case "COMMAND_LONG":
                 sender = message.get_srcSystem(), message.get_srcComponent()
                 mav.command_ack_send(message.command, self._obey(message), 0, 0, *sender)

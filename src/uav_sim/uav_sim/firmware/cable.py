@@ -33,7 +33,7 @@ class Cable:
 
     def exchange(self, now_ns: int) -> list[Any]:
         """Return what has arrived, and pass on what is due."""
-        self._now_ns, messages = now_ns, []
+        self._now_ns, messages = now_ns, list[Any]()
         with suppress(BlockingIOError):
             while data := self._socket.recv(4096):
                 if self._rng.random() >= self.loss:

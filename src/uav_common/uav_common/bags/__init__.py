@@ -1,0 +1,1 @@
+"""Rosbags, with or without ROS."""

@@ -1,0 +1,1 @@
+"""Running the stack on a bag. Start reading at `inputs.py`, then `replayer.py`."""
