@@ -167,9 +167,9 @@ def _fly(fault, trial, settings):
         judge.outcome.value,
         judge.figures(),
         [(phase, reason) for _, phase, reason in log.phases],
-        np.array(log.times),
-        np.array(log.feet),
-        np.array(log.feet) - log.pad,
+        log.positions.times,
+        log.positions.feet,
+        log.positions.feet - log.positions.pad,
         stack.fault_ns and to_seconds(stack.fault_ns - START_NS),
     )
 

@@ -12,6 +12,7 @@ import numpy as np
 from uav_common.depth import pixel_sigma
 
 MIN_POINTS = 12
+_MAX_HALF_ANGLE = 1.3  # Anything that fills more of the view surrounds the camera.
 _BINS = 24
 _SQUARE_TURNS = np.exp(1j * np.radians(np.arange(0, 90, 2.5)))[:, None]
 
@@ -44,6 +45,8 @@ def fit_section(offsets: np.ndarray, toward: complex, half_angle: float) -> Sect
         gaps = sign * (others - last)
         edges.append(last + sign * min(gaps[gaps > 0].min(initial=np.inf), 0.1 * half_angle) / 2)
     bearing, half = (edges[0] + edges[1]) / 2, (edges[1] - edges[0]) / 2
+    if not 0 < half < _MAX_HALF_ANGLE:
+        return None
     bins = min(_BINS, len(ranges) // 3)
     rays = np.exp(1j * (_bin_means(bearings, bins) - bearing))
     ranges = _bin_means(ranges, bins)

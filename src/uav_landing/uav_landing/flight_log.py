@@ -1,6 +1,8 @@
 """What the report shows, gathered while flying. Times are seconds from the flight's start."""
 
+from array import array
 from collections import defaultdict
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -15,6 +17,13 @@ from uav_landing.planner import Command
 
 PLAN_CELL = 0.25
 _JPEG_QUALITY, _VIEW_WIDTH_PX = 65, 480
+
+
+class Positions(NamedTuple):
+    times: np.ndarray
+    feet: np.ndarray
+    pad: np.ndarray
+    pad_in_odom: np.ndarray
 
 
 class ObstacleLog:
@@ -41,10 +50,7 @@ class FlightLog:
     def __init__(self, start_ns: int, road: np.ndarray) -> None:
         self._start_ns = start_ns
         self.road = road
-        self.times: list[float] = []
-        self.feet: list[np.ndarray] = []
-        self.pad: list[np.ndarray] = []
-        self.pad_in_odom: list[np.ndarray] = []
+        self._rows = array("d")  # A list of small arrays would take eight times the memory.
         self.sightings: dict[float, np.ndarray] = {}
         self.phases: list[tuple[float, str, str]] = []
         self.pictures: dict[float, bytes] = {}
@@ -54,13 +60,15 @@ class FlightLog:
     def add_positions(
         self, stamp_ns: int, feet: np.ndarray, pad: np.ndarray, pad_in_odom: np.ndarray
     ) -> None:
-        self.times.append(self._time(stamp_ns))
-        self.feet.append(feet)
-        self.pad.append(pad)
-        self.pad_in_odom.append(pad_in_odom)
+        self._rows.extend((self._time(stamp_ns), *feet, *pad, *pad_in_odom))
+
+    @property
+    def positions(self) -> Positions:
+        table = np.array(self._rows).reshape(-1, 10)
+        return Positions(table[:, 0], table[:, 1:4], table[:, 4:7], table[:, 7:])
 
     def add_estimate(self, path: PredictedPath) -> None:
-        self.sightings[self._time(path.stamp_ns)] = path.positions[0]
+        self.sightings[self._time(path.stamp_ns)] = path.positions[0].copy()
 
     def add_command(self, command: Command) -> None:
         if not self.phases or self.phases[-1][1:] != (command.phase.value, command.reason):

@@ -67,7 +67,8 @@ class Pipeline:
         threshold = self._settings.detector.threshold
         detections = self._detector.detect(view, threshold) if isinstance(view, Image) else view
         self.tracker.inputs.add_depth(depth)
-        self.tracker.inputs.add_detections(detections)
+        with suppress(InputError):  # The planner notices the silence.
+            self.tracker.inputs.add_detections(detections)
         paths = [estimate.path for estimate in self.track() if estimate.path]
         return Perception(detections, paths[-1] if paths else None, self.tracker.latest.tracks)
 

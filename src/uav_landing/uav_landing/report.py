@@ -95,13 +95,13 @@ def write_page(
 
 def _plot_paths(figure: "Figure", log: FlightLog) -> None:
     axes = figure.subplots()
-    pad, feet = np.array(log.pad), np.array(log.feet)
+    pad, feet = log.positions.pad, log.positions.feet
     axes.plot(*log.road.T, color="#e2e4e8", linewidth=9, label="route")
     axes.plot(pad[:, 0], pad[:, 1], color=VEHICLE, linewidth=5, alpha=0.6, label="vehicle")
     axes.plot(feet[:, 0], feet[:, 1], color=AIRCRAFT, linewidth=1.2, label="aircraft")
     axes.plot(*feet[0, :2], "o", color=AIRCRAFT, label="start")
     for time in [time for time, phase, _ in log.phases if phase == "disarm"][:1]:
-        axes.plot(*feet[np.searchsorted(log.times, time), :2], "kX", label="touchdown")
+        axes.plot(*feet[np.searchsorted(log.positions.times, time), :2], "kX", label="touchdown")
     axes.set(xlabel="east (m)", ylabel="north (m)", title="Paths from above")
     axes.set_aspect("equal", "datalim")
     axes.legend()
@@ -109,14 +109,14 @@ def _plot_paths(figure: "Figure", log: FlightLog) -> None:
 
 def _plot_errors(figure: "Figure", log: FlightLog) -> None:
     height, offset, tracking = figure.subplots(3, sharex=True)
-    apart = np.array(log.feet) - log.pad
-    height.plot(log.times, apart[:, 2], color=AIRCRAFT)
+    apart = log.positions.feet - log.positions.pad
+    height.plot(log.positions.times, apart[:, 2], color=AIRCRAFT)
     height.set(ylabel="height over\nthe deck (m)", title="Errors over time")
-    offset.plot(log.times, 100 * np.hypot(apart[:, 0], apart[:, 1]), color=AIRCRAFT)
+    offset.plot(log.positions.times, 100 * np.hypot(apart[:, 0], apart[:, 1]), color=AIRCRAFT)
     offset.set(ylabel="off the pad's\ncentre (cm)")
     if log.sightings:
         times = list(log.sightings)
-        truth = np.array(log.pad_in_odom)[np.searchsorted(log.times, times)]
+        truth = log.positions.pad_in_odom[np.searchsorted(log.positions.times, times)]
         misses = np.linalg.norm(list(log.sightings.values()) - truth, axis=1)
         tracking.plot(times, 100 * misses, ".", color=VEHICLE, markersize=3)
     tracking.set(ylabel="tracker's\nerror (cm)", xlabel="time (s)")

@@ -245,8 +245,13 @@ def _result(
 
 def _drift_in_survey(log: FlightLog) -> np.ndarray:
     starts, phases, _ = zip(*log.phases, strict=True)
-    during = np.array(phases)[np.searchsorted(starts, log.times, "right") - 1] == Phase.SURVEY.value
-    return np.subtract(log.pad_in_odom, log.pad)[during].sum(axis=0) / max(1, during.sum())
+    during = (
+        np.array(phases)[np.searchsorted(starts, log.positions.times, "right") - 1]
+        == Phase.SURVEY.value
+    )
+    return np.subtract(log.positions.pad_in_odom, log.positions.pad)[during].sum(axis=0) / max(
+        1, during.sum()
+    )
 
 
 def _survey_summary(folder: Path) -> str:

@@ -1,11 +1,14 @@
 """Flights through MAVLink: the firmware as the guide sets it up, and the stack behind its link."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from numpy.random import Generator
 
 from uav_common.camera import MountedCamera
-from uav_common.stamped import AutopilotStatus, BodyState
+from uav_common.errors import InputError
+from uav_common.messages.status import Check
+from uav_common.stamped import NS_PER_S, AutopilotStatus, BodyState
 from uav_landing.mavlink.firmware import ARDUCOPTER, DETECTOR_MARGIN, PX4
 from uav_landing.mavlink.link import Link
 from uav_landing.pipeline import Pipeline
@@ -24,8 +27,9 @@ class Heard:
 
     status: AutopilotStatus
     states: list[BodyState]
-    battery: float | None = None
-    origin: tuple[float, ...] = ()
+    battery: float | None
+    origin: tuple[float, ...]
+    checks: list[Check]  # Now and then.
 
 
 def firmware_of(trial: Trial, state: BodyState, rng: Generator) -> Firmware:
@@ -44,7 +48,8 @@ class LinkedPipeline(Pipeline):
     def listen(self, now_ns: int) -> Heard:
         self._now_ns, link = now_ns, self.link
         states = link.update(now_ns)
-        heard = Heard(link.status(), states, link.telemetry.battery, link.telemetry.origin)
+        checks = link.checks() if now_ns % NS_PER_S == 0 else []
+        heard = Heard(link.status(), states, link.telemetry.battery, link.telemetry.origin, checks)
         self.planner.autopilot, self.planner.origin = heard.status, heard.origin
         if heard.battery is not None:
             self.set_battery(heard.battery)
@@ -53,13 +58,15 @@ class LinkedPipeline(Pipeline):
     def engage(self) -> None:
         self.link.engage()
 
-    def plan(self, odometry: BodyState, armed: bool) -> Command:
-        command = super().plan(odometry, armed)
-        if command.setpoint:
-            self.link.set_setpoint(command.setpoint, self._now_ns)
-        if command.arm_request is not None:
-            self.link.request_arming(command.arm_request, self._now_ns)
-        return command
+    def plan(self, odometry: BodyState, armed: bool) -> Command | None:  # type: ignore[override]
+        with suppress(InputError):  # As the nodes do, it drops what is refused and carries on.
+            command = super().plan(odometry, armed)
+            if command.setpoint:
+                self.link.set_setpoint(command.setpoint, self._now_ns)
+            if command.arm_request is not None:
+                self.link.request_arming(command.arm_request, self._now_ns)
+            return command
+        return None
 
 
 def stack_of(trial: Trial, settings: StackSettings) -> Pipeline:

@@ -51,6 +51,7 @@ ANSWER_TIMEOUT, SAVE_TIMEOUT = 30.0, 600.0
 REFUSAL_TIMEOUT = 2.0  # The avoider says nothing about an image that it cannot use.
 GREETING_ROUNDS, GREETING_TIMEOUT = 200, 0.3
 DEATH_TIMEOUT = 6.0  # An autopilot flies on without a node that has been silent for so long.
+_RARE = (topics.BATTERY, topics.ORIGIN, topics.AUTOPILOT_CHECKS)  # They answer nothing.
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -97,7 +98,7 @@ class SimulatorNode(LockstepNode[Trial]):
         ]
         answers += [topics.VIEWFINDER] * self._surveys
         if self.settings.autopilot:
-            answers += [topics.AUTOPILOT_STATUS, topics.ODOMETRY, topics.BATTERY, topics.ORIGIN]
+            answers += [topics.AUTOPILOT_STATUS, topics.ODOMETRY, *_RARE]
         if self.settings.avoids:
             answers += [topics.WISH, topics.DETOUR, topics.OUTLOOK, topics.MOVERS, topics.MAP]
         self.offer(sent, answers + [topics.DETECTIONS] * self._rendered)
@@ -146,8 +147,8 @@ class SimulatorNode(LockstepNode[Trial]):
         if status.odometry_ns not in (0, self._stamp_ns):
             states = [self.answer(topics.ODOMETRY, lambda s: s.stamp_ns == status.odometry_ns)]
             self._first_heard_ns = self._first_heard_ns or status.odometry_ns
-        rare = self.inbox.get(topics.BATTERY.name), self.inbox.get(topics.ORIGIN.name, ())
-        return Heard(status, states, *rare)
+        battery, origin, checks = (self.inbox.get(topic.name) for topic in _RARE)
+        return Heard(status, states, battery, origin or (), checks or [])
 
     def engage(self) -> None:
         self.call(self._engage)
@@ -236,7 +237,7 @@ class SimulatorNode(LockstepNode[Trial]):
         self.wait(topics.ORDERS.name, lambda: order in self.orders)
 
     def _clear_inbox(self) -> None:
-        kept = topics.BATTERY.name, topics.ORIGIN.name  # They come rarely, and answer nothing.
+        kept = [topic.name for topic in _RARE]
         self.inbox = {name: value for name, value in self.inbox.items() if name in kept}
 
     def _send_state(self, odometry: BodyState, armed: bool) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from uav_common import topics
 from uav_common.bags.writer import BagWriter
 from uav_common.messages.motion import Link
+from uav_common.messages.status import Check
 from uav_common.stamped import (
     BODY_FRAME,
     BodyState,
@@ -62,6 +63,7 @@ class Recorder:
         self.log = FlightLog(START_NS, simulation.road)
         self._is_reported, self._origin = is_reported, tuple[float, ...]()
         self._battery: float | None = None
+        self._checks: list[Check] = []
         self._bag, self._outputs = bag, Outputs(self._write)
         self._write(topics.TF_STATIC, START_NS, mounts_of(simulation.scenario))
 
@@ -84,6 +86,9 @@ class Recorder:
 
     def add_heard(self, now_ns: int, heard: Heard) -> None:
         self._write(topics.AUTOPILOT_STATUS, now_ns, heard.status)
+        if heard.checks not in ([], self._checks):
+            self._checks = heard.checks
+            self._write(topics.AUTOPILOT_CHECKS, now_ns, (now_ns, heard.checks))
         if heard.battery not in (None, self._battery):
             self._write(topics.BATTERY, now_ns, (now_ns, heard.battery))
         if heard.origin not in ((), self._origin):

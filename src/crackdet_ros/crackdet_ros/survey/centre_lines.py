@@ -65,9 +65,10 @@ def _spanning_tree(nodes: np.ndarray, step: float, gap: float) -> coo_matrix:
 
 def _thinned(points: np.ndarray, spacing: float) -> np.ndarray:
     """Overlapping boxes trace a crack twice. Each neighbourhood becomes its mean."""
-    free, nodes = np.ones(len(points), bool), []
-    for index, near in enumerate(KDTree(points).query_ball_point(points, spacing)):
-        if free[index]:
-            free[near] = False
-            nodes.append(points[near].mean(axis=0))
-    return np.array(nodes)
+    free, nodes, count, index = np.ones(len(points), bool), np.empty_like(points), 0, KDTree(points)
+    for start in range(0, len(points), _BATCH):
+        for row, near in enumerate(index.query_ball_point(points[start:][:_BATCH], spacing), start):
+            if free[row]:
+                free[near], nodes[count] = False, points[near].mean(axis=0)
+                count += 1
+    return nodes[:count]

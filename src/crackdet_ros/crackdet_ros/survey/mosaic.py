@@ -59,10 +59,8 @@ def write_mosaic(surface: Surface, folder: Path, name: str) -> dict[str, Any]:
     wanted = np.zeros(merits.shape, np.uint8)
     for area in areas:
         cv2.fillPoly(wanted, [in_pixels(as_places(area))], (1,))
-    covered, stripes = (
-        (merits > 0) & ~is_coarse,
-        np.add.outer(*map(np.arange, merits.shape)) % 16 < 5,
-    )
+    covered = (merits > 0) & ~is_coarse
+    stripes = np.add.outer(*(np.arange(side).astype(np.uint8) for side in merits.shape)) % 16 < 5
     picture[(wanted > 0) & (merits == 0) & stripes] = MISSED
     picture[is_coarse & stripes] = (
         picture[is_coarse & stripes] // 2 + np.array(COARSE, np.uint8) // 2

@@ -42,7 +42,10 @@ class Chooser:
         return role in self._given
 
     def choose(self, role: str, candidates: list[Topic], *preferences: Preference) -> Topic | None:
-        """Each preference in turn narrows the candidates, unless none meets it."""
+        """Each preference in turn narrows the candidates, unless none meets it.
+
+        Whatever meets the first is beyond doubt.
+        """
         if name := self._given.get(role, "").lstrip("/"):
             if found := [t for t in candidates if name in (t.name, stem(t))]:
                 return found[0]
@@ -53,7 +56,12 @@ class Chooser:
         for is_preferred in preferences:
             left = list(filter(is_preferred, left)) or left
         chosen = _asked(role, left) if len(left) > 1 else next(iter(left), None)
-        if chosen and (others := [f"/{t.name}" for t in everything if t is not chosen]):
+        is_plain = chosen and preferences and preferences[0](chosen)
+        if (
+            chosen
+            and not is_plain
+            and (others := [f"/{t.name}" for t in everything if t is not chosen])
+        ):
             self.passed_over.append(f"--{role} could also be {', '.join(others)}")
         return chosen
 

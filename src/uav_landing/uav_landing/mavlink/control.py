@@ -29,6 +29,7 @@ TAKE_OFF_HEIGHT = 2.5  # Setpoints take over long before it.
 SETTLING_NS = to_ns(0.1)  # Until then the planner's output is still its shadow plan.
 REQUEST_LIFE_NS = to_ns(0.15)  # The planner repeats what it still wants.
 RETRY_NS, PATIENCE_NS = to_ns(0.15), to_ns(1.5)
+MAX_SETPOINT_AGE_NS = to_ns(0.2)  # Any older, the last good one's escape is safer.
 MAX_SILENCE_NS = to_ns(5.0)
 PERIOD_NS, LATE_NS = to_ns(0.018), to_ns(0.03)
 _ALL_BUT_YAW_RATE = mavlink.POSITION_TARGET_TYPEMASK_YAW_RATE_IGNORE
@@ -70,8 +71,8 @@ class Control:
     def set_setpoint(self, setpoint: Setpoint, now_ns: int) -> None:
         if not np.isfinite(target_fields(setpoint)).all():
             raise InputError("a setpoint holds NaN or infinity")
-        if abs(setpoint.stamp_ns - now_ns) > to_ns(0.5):
-            raise InputError("a setpoint is stamped over 0.5 s from now; is it the same clock?")
+        if abs(setpoint.stamp_ns - now_ns) > MAX_SETPOINT_AGE_NS:
+            raise InputError("a setpoint is over 0.2 s from now: late odometry, or another clock")
         if now_ns - self._began_ns >= SETTLING_NS:
             self.player.newest, self._planned_ns = setpoint, now_ns
             self._stream(setpoint, now_ns)

@@ -10,7 +10,6 @@ from uav_landing.mavlink.firmware import mode_name
 from uav_landing.mavlink.frames import body_state
 from uav_landing.mavlink.port import Message
 
-OLDEST_ODOMETRY_NS = to_ns(0.5)  # What waited out a fault in some buffer is not the present.
 MAX_ATTITUDE_GAP_MS = 600
 # A heartbeat can leave after a command's acknowledgement, and still tell of the time before it.
 ACK_LEAD_NS = to_ns(0.3)
@@ -81,7 +80,7 @@ class Telemetry:
         if not attitude or abs(place.time_boot_ms - attitude.time_boot_ms) > MAX_ATTITUDE_GAP_MS:
             return None
         is_new = not self.state or stamp_ns > self.state.stamp_ns
-        if not (self.has_position and is_new and abs(now_ns - stamp_ns) < OLDEST_ODOMETRY_NS):
+        if not (self.has_position and is_new):
             return None
         state = body_state(stamp_ns, place, attitude)
         self.state = state or self.state

@@ -15,7 +15,7 @@ _OVERHEAD_WITHIN = 1.0
 
 def plot_obstacles(figure: "Figure", log: FlightLog, aircraft: str, vehicle: str) -> None:
     """From above and from the side, turned so that the flight runs from left to right."""
-    feet, pad, seen = np.array(log.feet), np.array(log.pad), log.obstacles
+    feet, pad, seen = log.positions.feet, log.positions.pad, log.obstacles
     turn = np.exp(-1j * np.angle(complex(*(pad[-1] - pad[0])[:2])))
 
     def turned(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

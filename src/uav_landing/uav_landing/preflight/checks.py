@@ -60,7 +60,7 @@ def _depth_alignment(evidence: Evidence) -> Check:
         return Check(name, finding, "on a RealSense, set align_depth.enable and use that topic")
     if evidence.frames_with_depth < 0.8 * evidence.frames:
         return Check(name, "their stamps differ by over 15 ms", "on a RealSense, set enable_sync")
-    return Check(name, f"depth is in {depth.frame}, and colour in {camera.frame}")
+    return Check(name, "aligned" if depth.frame == camera.frame else "registered by its transform")
 
 
 def _mount(evidence: Evidence) -> list[Check]:
