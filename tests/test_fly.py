@@ -16,8 +16,12 @@ import cv2
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
+from test_bags import contents
 
+from uav_landing.cli import main as landing
+from uav_landing.replay.playback import PlayerSettings, prepare
 from uav_sim.cli import main
+from uav_sim.supervisor import run_nodes
 
 TIMEOUT = 400
 DRIVER = """
@@ -75,7 +79,7 @@ def test_the_nodes_take_off_follow_and_land_over_dds(ride):
 def test_the_bag_shows_the_standard_rates_and_delays(ride):
     for topic, period, (soonest, latest) in (
         ("/odometry", 20, (20, 20)),
-        ("/camera/color/image_raw/compressed", 40, (40, 80)),
+        ("/camera/color/image_raw", 40, (40, 80)),
     ):
         entries = messages(ride[0], topic)
         stamps_ms = np.array(
@@ -95,6 +99,31 @@ def test_the_report_is_self_contained_and_shows_detections(ride):
     blue, green, red = cv2.split(middle.astype(np.int16))
     assert len(pictures) > 150
     assert ((green > 150) & (green - red > 60) & (green - blue > 40)).sum() > 100, "no box is drawn"
+
+
+def replayed(source, out):
+    assert landing(["replay", str(source), "--out", str(out), "--compare"]) == 0
+    return json.loads((out / "summary.json").read_text())["comparison"]
+
+
+def test_a_replay_repeats_the_flight_and_then_itself_exactly(ride, tmp_path):
+    for name, row in replayed(ride[0], tmp_path / "a").items():
+        assert (row["paired"], row["other_count"]) == (row["recorded"], 0), name
+        assert row["paired"] > 350
+        assert row["max"] < 1e-6, name
+    replayed(ride[0], tmp_path / "b")
+    assert (
+        contents(tmp_path / "a")[1:] == contents(tmp_path / "b")[1:]
+    )  # The first names the folder.
+
+
+def test_the_live_nodes_agree_with_a_replay(ride, tmp_path):
+    player = PlayerSettings(str(ride[0]), rate=100, end=9)
+    assert run_nodes(*prepare(player, None, tmp_path / "live", "zstd")) == 0
+    rows = replayed(tmp_path / "live", tmp_path / "offline")
+    for name, tolerance in (("detections", 1e-6), ("tracks", 1e-3), ("setpoint", 0.02)):
+        assert rows[name]["paired"] > 0.97 * rows[name]["recorded"] > 150
+        assert rows[name]["p95"] < tolerance, name
 
 
 def test_one_process_flies_what_the_nodes_fly(tmp_path):

@@ -57,6 +57,12 @@ class Bench:
     def now_ns(self):
         return self.state.stamp_ns + self.offset_ns
 
+    def keep_time(self, is_done):
+        """Run the firmware on the wall clock, for a link of someone else's."""
+        started = time.monotonic() - self.state.stamp_ns / 1e9
+        while not is_done.wait(0.01):
+            self.firmware.step(replace(self.state, stamp_ns=to_ns(time.monotonic() - started)))
+
     def run(self, seconds, arm_request=None):
         """Return how far each odometry's stamp is from the truth, in milliseconds."""
         errors = []
@@ -237,12 +243,7 @@ def test_at_its_default_parameters_preflight_says_no_go_and_why(scenario, capsys
         bench.link.engage()
     bench.link.port.close()
 
-    def keep_time():
-        started = time.monotonic() - bench.state.stamp_ns / 1e9
-        while not is_done.wait(0.01):
-            bench.firmware.step(replace(bench.state, stamp_ns=to_ns(time.monotonic() - started)))
-
-    threading.Thread(target=keep_time).start()
+    threading.Thread(target=bench.keep_time, args=[is_done]).start()
     status = main(["preflight", "--link", bench.address])
     is_done.set()
     failures = [line for line in capsys.readouterr().out.splitlines() if not line.startswith("go")]

@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+import threading
 import time
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count
 
@@ -11,6 +13,7 @@ import cv2
 import numpy as np
 import pytest
 import rclpy
+from bagging import EPOCH, carried, write
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point32, Polygon, PolygonStamped, Quaternion, TransformStamped
 from nav_msgs.msg import Odometry
@@ -31,13 +34,16 @@ from sensor_msgs.msg import (
 from std_srvs.srv import Trigger
 from surveying import Road
 from test_detector import crack_photo
+from test_mavlink import Bench, commands_in
 from tf2_msgs.msg import TFMessage
 from trajectory_msgs.msg import MultiDOFJointTrajectory
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import MarkerArray
 
+from uav_common.bags.reader import BagReader
 from uav_common.node import Output
 from uav_common.pad import draw_pad
+from uav_landing.replay.playback import PlayerSettings, prepare
 from uav_sim.processes import children
 
 
@@ -241,6 +247,65 @@ def test_the_simulator_refuses_to_start_unless_confined_to_loopback():
     result = subprocess.run(command_for("uav_sim"), env=variables, capture_output=True, timeout=60)
     assert result.returncode == 1
     assert b"only on loopback" in result.stderr
+
+
+def test_the_player_loops_pauses_and_seeks_and_the_nodes_keep_up(probe, tmp_path):
+    player = PlayerSettings(str(write(tmp_path / "bag", carried(3))), rate=5, loop=True)
+    specs, parameters = prepare(player, None, tmp_path / "out", None)
+    options = "--params-file", str(parameters)
+    commands = {s.name: command_for("", *options, namespace="/drone/r") for s in specs}
+    for spec in specs:
+        commands[spec.name][2] = f"{spec.package}.{spec.module}"
+    heard = []
+    probe.create_subscription(DiagnosticArray, "r/mission", heard.append, 500)
+
+    def followed_at():
+        stamps = (m.header.stamp for m in heard if m.status[0].message == "follow")
+        return np.array([stamp.sec - EPOCH + stamp.nanosec / 1e9 for stamp in stamps])
+
+    def change(**values):
+        parameters = [Parameter(k, value=v).to_parameter_msg() for k, v in values.items()]
+        return probe.call(SetParameters, "r/player/set_parameters", parameters=parameters).results[
+            0
+        ]
+
+    with children(commands):
+        probe.until(lambda: (np.diff(followed_at()) < -2).any())
+        assert change(paused=True).successful
+        probe.until(lambda: probe.said["player"].startswith("paused"))
+        assert "lasts 3.1 s" in change(start=99.0).reason
+        heard.clear()
+        change(start=1.5, paused=False)
+        probe.until(lambda: (np.diff(followed_at()) < -0.7).sum() > 1)
+    assert followed_at()[-50:].min() > 1.5
+
+
+def test_the_mavlink_node_works_in_real_time_and_is_recorded(probe, tmp_path):
+    bench, is_done, heard = Bench("arducopter"), threading.Event(), {}
+    latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    probe.create_subscription(NavSatFix, "m/origin", partial(heard.__setitem__, "origin"), latched)
+    for name, kind in (("odometry", Odometry), ("battery", BatteryState)):
+        probe.create_subscription(kind, f"m/{name}", partial(heard.__setitem__, name), 1)
+    node = command_for("uav_landing.mavlink", "-p", f"link:={bench.address}", namespace="/drone/m")
+    recorder = command_for("", "-p", f"folder:={tmp_path / 'bag'}", namespace="/drone/m")
+    recorder[2] = "uav_landing.recorder"
+    with children({"mavlink": node, "recorder": recorder}), ExitStack() as ending:
+        probe.until(lambda: "no heartbeat" in probe.said.get("mavlink", ""))
+        assert "no heartbeat" in probe.call(Trigger, "m/engage").message
+        ending.callback(is_done.set)
+        threading.Thread(target=bench.keep_time, args=[is_done]).start()
+        probe.until(lambda: len(heard) == 3 and "LOITER; in shadow mode" in probe.said["mavlink"])
+        probe.until(lambda: probe.call(Trigger, "m/engage").success)
+        probe.until(lambda: "in control" in probe.said["mavlink"])
+    place = heard["odometry"].pose.pose.position
+    assert (place.x, place.y, place.z, heard["origin"].latitude) == (1, 2, 3, 45)
+    assert abs(heard["odometry"].header.stamp.sec - time.time()) < 30
+    assert not commands_in(bench.sent)
+    with closing(BagReader(tmp_path / "bag")) as bag:
+        assert bag.counts["drone/m/odometry"] > 20
+        assert '"deck_speed": 5.0' in "".join(
+            e.data.decode("latin1") for e in bag.messages(["drone/m/settings"])
+        )
 
 
 def odometry_at(seconds, x, frame="base_link"):

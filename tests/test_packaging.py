@@ -76,6 +76,9 @@ def test_colcon_installs_every_package_with_its_files(colcon_install, sources):
         "avoider",
         "surveyor",
         "slam_correction",
+        "mavlink",
+        "recorder",
+        "player",
         "simulator",
     }
     assert executables == nodes | {"crackdet", "imm-track", "uav-landing", "uav-sim"}

@@ -14,7 +14,9 @@ from uav_landing.preflight.evidence import Evidence
 
 MIN_SIGHTINGS, MAX_SIGHTINGS = 100, 1200
 MAX_DELAY = 0.3
-ATTITUDE_MEMORY, SIGHTING_SIGMA, MOUNT_SIGMA = 1.0, 0.004, 0.2
+ATTITUDE_MEMORY, MOUNT_SIGMA = 1.0, 0.2
+# Far more than the camera's. With less, the fit favours delays that average the odometry's noise.
+SIGHTING_SIGMA = 0.02
 MAX_MISFIT = 2.5  # In sigmas.
 USEFUL_DELAY_SIGMA, USEFUL_MOUNT_SIGMA = 0.005, np.radians(0.6)
 MOTION = "rock it by 15 degrees each way while you turn a full circle, for half a minute"
