@@ -291,6 +291,7 @@ def test_the_mavlink_node_works_in_real_time_and_is_recorded(probe, tmp_path):
     recorder[2] = "uav_landing.recorder"
     with children({"mavlink": node, "recorder": recorder}), ExitStack() as ending:
         probe.until(lambda: "no heartbeat" in probe.said.get("mavlink", ""))
+        probe.until(lambda: "recorder" in probe.said)
         assert "no heartbeat" in probe.call(Trigger, "m/engage").message
         ending.callback(is_done.set)
         threading.Thread(target=bench.keep_time, args=[is_done]).start()
@@ -302,9 +303,9 @@ def test_the_mavlink_node_works_in_real_time_and_is_recorded(probe, tmp_path):
     assert abs(heard["odometry"].header.stamp.sec - time.time()) < 30
     assert not commands_in(bench.sent)
     with closing(BagReader(tmp_path / "bag")) as bag:
-        assert bag.counts["drone/m/odometry"] > 20
+        assert bag.counts["odometry"] > 20
         assert '"deck_speed": 5.0' in "".join(
-            e.data.decode("latin1") for e in bag.messages(["drone/m/settings"])
+            e.data.decode("latin1") for e in bag.messages(["settings"])
         )
 
 

@@ -23,6 +23,7 @@ from uav_common.errors import InputError, exit_code_of
 from uav_common.interrupts import stop_requested
 from uav_common.messages.status import Level, Status
 from uav_common.settings import Settings, unknown_name
+from uav_common.threads import keep_blas_to_one_thread
 from uav_common.topics import DIAGNOSTICS, SETTINGS, TF_STATIC, Delivery, Topic, either_way
 
 DIAGNOSTICS_PERIOD = 1.0
@@ -185,6 +186,7 @@ def run_node(make_node: Callable[[], Node], work: Callable[[Any], int] | None = 
 
     def run() -> int:
         stop_requested.listen()
+        keep_blas_to_one_thread()
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         try:
             return (work or spin)(make_node())

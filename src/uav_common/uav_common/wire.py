@@ -5,6 +5,7 @@ written where rclpy is not installed.
 """
 
 import struct
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,23 +33,43 @@ def typestore() -> Typestore:
 
 def build(type_name: str, fields: dict[str, Any]) -> Message:
     """Make a message from nested dicts and lists. Fields that are left out are zero or empty."""
-    store = typestore()
-    values = {name: _fill(kind, fields.get(name)) for name, kind in store.fielddefs[type_name][1]}
-    return store.types[type_name](**fields | values)
+    return _builder(type_name)(fields)
 
 
-def _fill(description: Any, value: Any) -> Any:
-    kind, detail = description
-    if kind == Nodetype.NAME:
-        return build(detail, value or {})
+@cache
+def _builder(type_name: str) -> Callable[[dict[str, Any]], Message]:
+    """A path has hundreds of parts, so each type's definition is read only once."""
+    make, definitions = typestore().types[type_name], typestore().fielddefs[type_name][1]
+    zeros = {name: _zero(*kind) for name, kind in definitions}
+    converters = [(name, convert) for name, kind in definitions if (convert := _converter(*kind))]
+
+    def build_one(fields: dict[str, Any]) -> Message:
+        values = zeros | fields
+        for name, convert in converters:
+            if name in fields:
+                values[name] = convert(fields[name])
+        return make(**values)
+
+    return build_one
+
+
+def _converter(kind: Nodetype, detail: Any) -> Callable[[Any], Any] | None:
     if kind == Nodetype.BASE:
-        return value if value is not None else "" if detail[0] == "string" else 0
-    item, length = detail
-    if item[0] == Nodetype.NAME or item[1][0] == "string":
-        return [_fill(item, entry) for entry in value or []]
-    if value is None:
-        value = np.zeros(length if kind == Nodetype.ARRAY else 0)
-    return np.ascontiguousarray(value, item[1][0]).reshape(-1)
+        return None
+    if kind == Nodetype.NAME:
+        return _builder(detail)
+    (item_kind, item), _ = detail
+    if item_kind == Nodetype.NAME:
+        build_one = _builder(item)
+        return lambda entries: list(map(build_one, entries))
+    return list if item[0] == "string" else lambda v: np.ascontiguousarray(v, item[0]).reshape(-1)
+
+
+def _zero(kind: Nodetype, detail: Any) -> Any:
+    if convert := _converter(kind, detail):
+        is_message, is_fixed = kind == Nodetype.NAME, kind == Nodetype.ARRAY
+        return convert({} if is_message else [0] * detail[1] if is_fixed else [])
+    return "" if detail[0] == "string" else 0
 
 
 def serialise(type_name: str, fields: dict[str, Any]) -> bytes:

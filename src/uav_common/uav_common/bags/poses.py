@@ -62,7 +62,7 @@ def find_poses(bag: BagReader, chooser: Chooser, camera: str) -> tuple[Topic | N
     moving: dict[str, Link] = {}
     for link in _links(bag, topics.TF):
         first = fixed.setdefault(link[1], link)[2]
-        if not (
+        if link[1] not in moving and not (
             np.allclose(first.position, link[2].position)
             and np.allclose(first.rotation, link[2].rotation)
         ):

@@ -30,7 +30,8 @@ NO_ROTATION = {"w": 1.0}
 
 
 def xyz(vector: np.ndarray) -> Fields:
-    return dict(zip("xyz", vector.tolist(), strict=True))
+    x, y, z = vector.tolist()
+    return {"x": x, "y": y, "z": z}
 
 
 def vector_of(message: Message) -> np.ndarray:

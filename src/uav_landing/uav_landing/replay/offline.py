@@ -18,6 +18,7 @@ from uav_common.bags.reader import BagReader
 from uav_common.bags.writer import BagWriter
 from uav_common.errors import InputError, claim_output_folder
 from uav_common.stamped import to_seconds
+from uav_common.threads import keep_blas_to_one_thread
 from uav_landing.phases import Order
 from uav_landing.replay.inputs import Event, Inputs, time_range
 from uav_landing.replay.log import ReplayLog
@@ -41,6 +42,7 @@ class Options:
 
 
 def replay(path: Path, out: Path, options: Options) -> dict[str, Any]:
+    keep_blas_to_one_thread()
     with closing(BagReader(path)) as bag:
         start_ns, end_ns = time_range(bag, options.start, options.end)
         inputs = Inputs(bag, options.given)
