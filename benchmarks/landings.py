@@ -25,9 +25,8 @@ ENVELOPE = (
 
 
 class Campaigns:
-    def __init__(self, arguments):
-        self.out, self.jobs, self.drive = arguments.out, arguments.jobs, arguments.drive
-        self.trials = arguments.trials
+    def __init__(self, out, jobs, drive="", trials=0):
+        self.out, self.jobs, self.drive, self.trials = out, jobs, drive, trials
 
     def fly(self, folder, count, flier=fly_in_process, first=FIRST_SEED, **options):
         trial = Trial(out=str(self.out / folder), sensors="geometric").updated(options)
@@ -116,5 +115,6 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=default_jobs())
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
+    campaigns = Campaigns(arguments.out, arguments.jobs, arguments.drive, arguments.trials)
     for part in arguments.parts:
-        getattr(Campaigns(arguments), part)()
+        getattr(campaigns, part)()

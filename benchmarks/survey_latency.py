@@ -1,7 +1,6 @@
 """What a running survey does to the landing path's latency, over DDS and in real time.
 
-The aircraft keeps over a pad while it passes a wall, so both paths have their full work. Rounds
-with and without the surveyor alternate, since a machine's speed wanders.
+Rounds with and without the surveyor alternate, since a machine's speed wanders.
 """
 
 import argparse
@@ -13,97 +12,22 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from rclpy.executors import SingleThreadedExecutor
-from std_srvs.srv import Trigger
+from rig import LANDING_PATH, Rig, command_for
 from tables import print_header, print_row
 
-from uav_common import topics
-from uav_common.geometry import Pose
-from uav_common.node import Output, StackNode, run_node
-from uav_common.pad import draw_pad
-from uav_common.settings import Settings
-from uav_common.stamped import BodyState, Image, to_ns
+from uav_common.node import run_node
 from uav_landing.isolation import isolate_ros
-from uav_sim.bodies import DOWN, FORWARD
 from uav_sim.processes import children
-from uav_sim.recorder import mounts_of
-from uav_sim.scenario import load_scenario
-from uav_sim.survey.camera import InspectionCamera
-from uav_sim.survey.site import Site
-
-LANDING_PATH = ("crackdet_ros.node", "imm_tracker.node", "uav_landing.node")
-TICK, TICKS, WARM_UP_TICKS, SPEED, PAD_PX = 0.02, 1200, 300, 0.75, 160
-
-
-class Rig(StackNode):
-    def __init__(self):
-        super().__init__("rig", Settings())
-        self.scenario, rng = load_scenario("facade"), np.random.default_rng(0)
-        site = Site(self.scenario, np.zeros(3), "", rng)
-        self.start = site.frame.position - (0, 1.65, 0)
-        camera = InspectionCamera(self.scenario.inspection_camera, site, rng)
-        states = map(self.state, range(0, TICKS, 20))
-        self.photos = [camera.expose(camera.cast(s.pose, []), s).pixels for s in states]
-        view = np.full((480, 640, 3), 110.0)
-        view[160:320, 240:400] = 30 + 200 * draw_pad(PAD_PX)[..., None]
-        self.views = [rng.normal(view, 3).astype(np.uint8) for _ in range(5)]
-        self.below = np.full((480, 640), 1500 * DOWN.model.focal_px / PAD_PX, np.uint16)
-        self.ahead = np.full((240, 320), 1400, np.uint16)
-        self.outputs, self.sent, self.delays = {}, {}, defaultdict(list)
-        self.subscribe(topics.PAD_PATH, partial(self.note, "Image to the pad's path"))
-        self.subscribe(topics.MISSION, lambda s: self.note("Odometry to the plan", s[0]))
-        self.spinner = SingleThreadedExecutor()
-        self.spinner.add_node(self)
-        self.send(topics.TF_STATIC, mounts_of(self.scenario))
-        self.send(topics.ARMED, True)
-        self.follow = self.create_client(Trigger, "follow")
-
-    def state(self, tick):
-        pose = Pose.from_rpy(*self.start + np.array([SPEED * TICK * tick, 0, 0]), 0, 0, np.pi / 2)
-        return BodyState(to_ns(1 + TICK * tick), pose, np.array([SPEED, 0, 0]), np.zeros(3))
-
-    def send(self, topic, value):
-        if topic not in self.outputs:
-            self.outputs[topic] = Output(self, topic)
-        self.outputs[topic].publish(value)
-
-    def note(self, name, answer):
-        if answer.stamp_ns in self.sent:
-            self.delays[name].append(1000 * (time.perf_counter() - self.sent[answer.stamp_ns]))
-
-    def play(self):
-        self.sent, self.delays, started = {}, defaultdict(list), time.perf_counter()
-        for tick in range(TICKS):
-            while (left := started + TICK * tick - time.perf_counter()) > 0:
-                self.spinner.spin_once(left)
-            now = (state := self.state(tick)).stamp_ns
-            if tick == WARM_UP_TICKS - 50:
-                self.follow.call_async(Trigger.Request())
-            if tick >= WARM_UP_TICKS:
-                self.sent[now] = time.perf_counter()
-            self.send(topics.ODOMETRY, state)
-            if tick % 2 == 0:
-                self.send(topics.COLOUR, Image(now, DOWN.model.frame, self.views[tick % 5]))
-                self.send(topics.DEPTH, Image(now, DOWN.model.frame, self.below))
-                self.send(topics.CAMERA_INFO, (now, DOWN.model))
-            if tick % 20 == 0:
-                inspection = self.scenario.inspection_camera.model
-                self.send(topics.FORWARD_INFO, (now, FORWARD.model))
-                self.send(topics.FORWARD_DEPTH, Image(now, FORWARD.model.frame, self.ahead))
-                self.send(topics.INSPECTION_INFO, (now, inspection))
-                self.send(topics.INSPECTION, Image(now, inspection.frame, self.photos[tick // 20]))
-        return self.delays
 
 
 def compare(rounds, rig):
     delays, photos = defaultdict(list), 0
     for surveys in (False, True) * rounds:
         with tempfile.TemporaryDirectory() as folder:
-            options = ["--ros-args", "--log-level", "error"]
-            commands = {name: [sys.executable, "-m", name, *options] for name in LANDING_PATH}
+            commands = {name: command_for(name) for name in LANDING_PATH}
             if surveys:
-                surveyor = [sys.executable, "-m", "crackdet_ros.survey.node", *options]
-                commands["surveyor"] = [*surveyor, "-p", f"folder:={folder}"]
+                options = "-p", f"folder:={folder}"
+                commands["surveyor"] = command_for("crackdet_ros.survey.node", *options)
             with children(commands):
                 time.sleep(4)
                 for name, values in rig.play().items():

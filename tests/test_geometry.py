@@ -2,8 +2,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation, Slerp
 
+from crackdet_ros.neighbours import groups, pairs_within
 from uav_common.geometry import Pose, quaternion_of
 from uav_common.pose_history import PoseHistory
 from uav_common.stamped import BodyState, to_ns
@@ -15,6 +18,21 @@ angles = st.tuples(*[st.floats(-np.pi, np.pi)] * 3)
 def test_quaternions_agree_with_scipy(rpy):
     rotation = Rotation.from_euler("xyz", rpy)
     assert abs(quaternion_of(rotation.as_matrix()) @ rotation.as_quat()) == pytest.approx(1)
+    np.testing.assert_allclose(
+        Pose.from_rpy(0, 0, 0, *rpy).rotation, rotation.as_matrix(), 0, 1e-12
+    )
+
+
+@given(st.integers(0, 999), st.integers(1, 200), st.floats(0.1, 60))
+def test_neighbours_and_their_groups_agree_with_scipy(seed, count, reach):
+    rng = np.random.default_rng(seed)
+    centres, points = rng.uniform(-20, 200, (2, count, 2))
+    radii = rng.uniform(0, reach, count)
+    expected = np.argwhere(cdist(centres, points) <= radii[:, None]).tolist()
+    assert sorted(np.transpose(pairs_within(centres, radii, points)).tolist()) == expected
+    ours = groups(count, *pairs_within(points, np.full(count, reach), points))
+    theirs = connected_components(cdist(points, points) <= reach)[1]
+    assert np.array_equal(ours[:, None] == ours, theirs[:, None] == theirs)
 
 
 @given(angles, st.floats(0.01, 0.99))

@@ -10,7 +10,8 @@ from scipy.spatial import KDTree
 
 from crackdet_ros.cli import main
 from crackdet_ros.survey.centre_lines import centre_lines, length_of
-from crackdet_ros.survey.cracks import Scale, cracks_of
+from crackdet_ros.survey.cracks import cracks_of
+from crackdet_ros.survey.scale import Scale
 from crackdet_ros.survey.tracing import trace
 from uav_common.boxes import Boxes
 

@@ -3,10 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import coo_matrix
-from scipy.sparse.csgraph import connected_components
-from scipy.spatial import cKDTree
 
+from crackdet_ros.neighbours import groups, pairs_within
 from uav_common.boxes import Boxes
 
 LINK_LENGTHS = 1.7  # A little more than suppression can leave between neighbours.
@@ -22,9 +20,8 @@ def in_strong_chain(boxes: Boxes, threshold: float) -> np.ndarray:
     if len(boxes) == 0:
         return np.zeros(0, bool)
     reach = LINK_LENGTHS * np.percentile(boxes.sizes_px[:, 0], 75)
-    first, second = cKDTree(boxes.centres_px).query_pairs(reach, output_type="ndarray").T
-    links = coo_matrix((np.ones(len(first)), (first, second)), (len(boxes),) * 2)
-    chains = connected_components(links, directed=False)[1]
+    links = pairs_within(boxes.centres_px, np.full(len(boxes), reach), boxes.centres_px)
+    chains = groups(len(boxes), *links)
     excess = (boxes.scores - threshold) / (1 - threshold)
     return np.bincount(chains, excess)[chains] >= MIN_EVIDENCE
 
@@ -38,8 +35,7 @@ def aligned_with_ridge(boxes: Boxes, votes: Boxes) -> Boxes:
     if len(boxes) == 0:
         return boxes
     radii = boxes.sizes_px[:, 0] / 2
-    near = cKDTree(votes.centres_px).query_ball_point(boxes.centres_px, radii)
-    box, vote = np.repeat(np.arange(len(boxes)), list(map(len, near))), np.concatenate(near)
+    box, vote = pairs_within(boxes.centres_px, radii, votes.centres_px)
     offsets = (votes.centres_px[vote] - boxes.centres_px[box]) @ np.array([1, 1j]) / radii[box]
     weights = votes.scores[vote] ** 2
     starts = np.searchsorted(box, np.arange(len(boxes)))  # Each box is among its own votes.

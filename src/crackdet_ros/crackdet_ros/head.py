@@ -5,11 +5,11 @@ angle branch the angle, the logit of its sigma, and the log length and width in 
 then one heat logit per class.
 """
 
+import math
 from dataclasses import replace
 
 import cv2
 import numpy as np
-from scipy.special import expit, logit
 
 from crackdet_ros.angles import from_branch_angles, size_factor
 from uav_common.boxes import Boxes
@@ -39,12 +39,13 @@ def cell_centres_px(cells: np.ndarray, stride: int) -> np.ndarray:
 def candidates(output: np.ndarray, stride: int, ranges: int, threshold: float) -> np.ndarray:
     """Return a row, as in `Boxes.from_rows`, for each cell over the threshold."""
     heat = output[heat_channels(ranges)]
-    class_ids, rows, columns = np.nonzero(heat > float(logit(threshold)))
+    is_hot = heat > math.log(threshold / (1 - threshold))
+    class_ids, rows, columns = np.unravel_index(np.flatnonzero(is_hot), heat.shape)
 
     # Neighbours vote on the centre, weighted by heat, which halves a single cell's jitter.
     near_rows = np.clip(rows[:, None] + _NEIGHBOUR_ROWS, 0, heat.shape[1] - 1)
     near_columns = np.clip(columns[:, None] + _NEIGHBOUR_COLUMNS, 0, heat.shape[2] - 1)
-    weights = expit(heat[class_ids[:, None], near_rows, near_columns]) ** 2
+    weights = _sigmoid(heat[class_ids[:, None], near_rows, near_columns]) ** 2
     votes = np.stack([near_columns, near_rows]) + output[OFFSET][:, near_rows, near_columns]
     centres = ((votes * weights).sum(axis=2) / weights.sum(axis=1)).T
 
@@ -54,9 +55,13 @@ def candidates(output: np.ndarray, stride: int, ranges: int, threshold: float) -
     chosen = branches[np.arange(len(winners)), winners]
     angles = from_branch_angles(chosen[:, ANGLE], winners, ranges)
     sizes = np.exp(chosen[:, LOG_SIZE]) * stride / size_factor(angles)
-    scores, sigmas = expit(heat[class_ids, rows, columns]), expit(chosen[:, SIGMA])
+    scores, sigmas = _sigmoid(heat[class_ids, rows, columns]), _sigmoid(chosen[:, SIGMA])
     centres_px = cell_centres_px(centres, stride)
     return np.column_stack([centres_px, sizes, angles, scores, class_ids, sigmas])
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-np.maximum(logits, -80)))
 
 
 def suppress(boxes: Boxes, image_shape: tuple[int, ...], stride: int) -> Boxes:

@@ -14,9 +14,7 @@ from tqdm import tqdm
 from crackdet_ros.datasets.labels import yolo_obb_lines
 from crackdet_ros.detector import Detector
 from crackdet_ros.sources import image_files, is_video, open_video, read_image, write_image
-from crackdet_ros.survey.cracks import Scale, cracks_of
-from crackdet_ros.survey.files import write_survey
-from crackdet_ros.survey.tracing import crack_boxes, draw_traces, require_cracks, trace
+from crackdet_ros.survey.scale import Scale
 from uav_common.boxes import Boxes, draw_boxes
 from uav_common.errors import InputError, claim_output_folder
 
@@ -32,6 +30,8 @@ class _Job(NamedTuple):
 def predict(detector: Detector, source: str, out: Path, scale: Scale | None = None) -> int:
     """Process everything that can be read. Return how many files could not."""
     if scale:
+        from crackdet_ros.survey.tracing import require_cracks
+
         require_cracks(detector)
     videos = [Path(source)] if is_video(source) else []
     files = videos or image_files(Path(source), videos=True)
@@ -92,6 +92,11 @@ def _process(job: _Job, image: np.ndarray, source: Path, name: str) -> tuple[int
     boxes = _detect_and_save(job.detector, image, source, name, job.out)
     if not job.scale:
         return len(boxes), draw_boxes(image, boxes)
+    # Only now, since SciPy takes longer to load than a photo to detect in.
+    from crackdet_ros.survey.cracks import cracks_of
+    from crackdet_ros.survey.files import write_survey
+    from crackdet_ros.survey.tracing import crack_boxes, draw_traces, trace
+
     traces = trace(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), crack_boxes(job.detector, boxes))
     facts: dict[str, object] = {"source": source.name, "mm_per_px": job.scale.mm_per_px}
     facts["class_limits_mm"] = job.scale.classes.limits_mm

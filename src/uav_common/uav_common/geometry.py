@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 GRAVITY = 9.80665
 
@@ -20,7 +19,8 @@ class Pose:
     def from_rpy(
         cls, x: float, y: float, z: float, roll: float, pitch: float, yaw: float
     ) -> "Pose":
-        rotation = Rotation.from_euler("xyz", [roll, pitch, yaw]).as_matrix()
+        about_x, about_y = (np.roll(yaw_rotation(a), n, (0, 1)) for a, n in ((roll, 1), (pitch, 2)))
+        rotation = yaw_rotation(yaw) @ about_y @ about_x
         return cls(np.array([x, y, z], float), rotation)
 
     def __matmul__(self, other: "Pose") -> "Pose":

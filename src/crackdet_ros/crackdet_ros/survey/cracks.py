@@ -1,53 +1,18 @@
 """A survey's cracks, in metres."""
 
-from bisect import bisect
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from crackdet_ros.survey.centre_lines import length_of
+from crackdet_ros.survey.scale import Scale, WidthClasses
 from crackdet_ros.survey.tracing import Trace
-from uav_common.errors import InputError
 
 BELOW_RESOLUTION = "below resolution"
-DEFAULT_CLASS_LIMITS_MM = (0.3, 1.0, 3.0)
 FINEST_PX = 0.9  # Any finer, a crack only gets paler, so its width cannot be told.
 # The blur is assumed, and a crack's edge is a matter of judgement. Neither averages out.
 _SIGMA_PX, _SIGMA_SHARE = 0.4, 0.15
 _POINTS_PER_SAMPLE = 5  # Neighbouring widths err together.
-MM_PER_PX_RANGE = (1e-4, 1e3)
-
-
-@dataclass(frozen=True)
-class WidthClasses:
-    limits_mm: tuple[float, ...] = DEFAULT_CLASS_LIMITS_MM
-
-    def __post_init__(self) -> None:
-        if not (self.limits_mm and all(a < b for a, b in pairwise((0, *self.limits_mm, np.inf)))):
-            raise InputError("the width classes' limits must be over 0, and rise")
-
-    @property
-    def names(self) -> list[str]:
-        limits = [f"{limit:g}" for limit in self.limits_mm]
-        names = [f"under {limits[0]}", *map(" to ".join, pairwise(limits)), f"from {limits[-1]}"]
-        return [f"{name} mm" for name in names]
-
-    def name_of(self, width_mm: float) -> str:
-        return self.names[bisect(self.limits_mm, width_mm)]
-
-
-@dataclass(frozen=True)
-class Scale:
-    """That of photos taken square on."""
-
-    mm_per_px: float
-    classes: WidthClasses = WidthClasses()
-
-    def __post_init__(self) -> None:
-        low, high = MM_PER_PX_RANGE
-        if not low <= self.mm_per_px <= high:
-            raise InputError(f"millimetres per pixel must lie between {low:g} and {high:g}")
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ import numpy as np
 from markupsafe import Markup
 
 from crackdet_ros.sources import read_image
-from crackdet_ros.survey.cracks import BELOW_RESOLUTION, WidthClasses
+from crackdet_ros.survey.cracks import BELOW_RESOLUTION
 from crackdet_ros.survey.files import read_survey
+from crackdet_ros.survey.scale import WidthClasses
 from crackdet_ros.survey.shots import write_whole
 
 MAX_PICTURES = 300  # The longest cracks'. The rest link to their files.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from crackdet_ros.detector import RUNTIMES, Detector
-from crackdet_ros.survey.cracks import DEFAULT_CLASS_LIMITS_MM, WidthClasses
+from crackdet_ros.survey.scale import DEFAULT_CLASS_LIMITS_MM, WidthClasses
 from crackdet_ros.survey.tracing import require_cracks
 from crackdet_ros.survey.widths import SHARPEST_PX
 from uav_common.errors import InputError

@@ -12,10 +12,11 @@ from scipy.spatial import KDTree
 from crackdet_ros.survey import marks
 from crackdet_ros.survey.alignment import Alignment, drift_between
 from crackdet_ros.survey.centre_lines import centre_lines
-from crackdet_ros.survey.cracks import BestPhoto, Crack, WidthClasses, described
+from crackdet_ros.survey.cracks import BestPhoto, Crack, described
 from crackdet_ros.survey.framing import Framing
 from crackdet_ros.survey.matching import Features, features_of, match
 from crackdet_ros.survey.patches import Patch, as_places, as_rows
+from crackdet_ros.survey.scale import WidthClasses
 from crackdet_ros.survey.shots import Shot, photo_name
 from crackdet_ros.survey.tracing import SPACING_PX
 from uav_common.area import FLOOR_COSINE, plane_frame

@@ -1,0 +1,112 @@
+"""The speed figures of docs/speed.md, in one run. Give it an otherwise idle machine."""
+
+import argparse
+import re
+import subprocess
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from rig import LANDING_PATH, TICKS, Rig, command_for
+from speed import cracked_road, timed
+from tables import print_header, print_row
+
+from crackdet_ros import Detector
+from crackdet_ros.sources import write_image
+from uav_common.node import run_node
+from uav_common.stamped import Image
+from uav_landing.isolation import isolate_ros
+from uav_landing.phases import Order
+from uav_landing.pipeline import Pipeline
+from uav_landing.settings import StackSettings
+from uav_sim.bodies import DOWN
+from uav_sim.processes import children
+
+REST = 0.3  # Between turns, so that the idle side's threads have stopped spinning.
+
+
+def against_peer(python):
+    """The two take turns, since a machine's speed wanders."""
+    print_header("Image", "Boxes", "`cracks` (ms)", "YOLO26n-obb (ms)", "Ratio")
+    for width, height, calls in ((512, 512, 20), (1920, 1080, 4)):
+        detector, image, ours, theirs = Detector("cracks"), cracked_road(width, height), [], []
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(path := Path(folder) / "road.npy", image)
+            command = [python, Path(__file__).with_name("peer.py"), path]
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            with subprocess.Popen(command, **pipes, text=True, bufsize=1) as peer:
+                version = peer.stdout.readline().strip()
+                for _ in range(6):
+                    time.sleep(REST)
+                    ours += [timed(detector, image) for _ in range(calls)]
+                    time.sleep(REST)
+                    peer.stdin.write("\n" * calls)
+                    theirs += [float(peer.stdout.readline()) for _ in range(calls)]
+        medians = np.median(ours), np.median(theirs), np.median(theirs) / np.median(ours)
+        print_row(f"{width}x{height}", len(detector(image)), *(f"{m:.1f}" for m in medians))
+    print(f"Ultralytics {version}, on ONNX Runtime in FP32 like ours")
+
+
+def cold_start():
+    with tempfile.TemporaryDirectory() as folder:
+        write_image(photo := Path(folder) / "road.jpg", cracked_road(512, 512))
+        run = partial(subprocess.run, check=True, capture_output=True)
+        times = [
+            timed(run, ["crackdet", "predict", photo, "--out", f"{folder}/{n}"]) for n in range(7)
+        ]
+    print(f"\n`crackdet predict` on one photo: {np.median(times) / 1000:.2f} s")
+
+
+def print_delays(name, delays):
+    print_row(name, *(f"{ms:.1f}" for ms in np.percentile(delays, [50, 99])))
+
+
+def in_one_process(rig):
+    stack, delays = Pipeline(StackSettings(), DOWN), []
+    for tick in range(0, TICKS, 2):
+        stack.plan(rig.state(tick), True)
+        stack.obey(Order.FOLLOW)
+        stamped, after = (rig.state(tick).stamp_ns, DOWN.model.frame), rig.state(tick + 1)
+        frame = Image(*stamped, rig.views[tick % 5]), Image(*stamped, rig.below)
+        delays.append(timed(stack.perceive, *frame) + timed(stack.plan, after, True))
+    assert stack.planner.path, "it never tracked the pad"
+    print_delays("Image to setpoint, in one process", delays[25:])
+
+
+def memory_mb(processes):
+    """Proportional sets, so that a library which they share counts once."""
+    texts = (Path(f"/proc/{p.pid}/smaps_rollup").read_text() for p in processes.values())
+    return sum(int(re.search(r"^Pss: +(\d+)", text, re.MULTILINE)[1]) for text in texts) / 1000
+
+
+def landing_path(rounds, rig):
+    print_header("640x480 RGB-D", "Median (ms)", "99th percentile (ms)")
+    in_one_process(rig)
+    with tempfile.TemporaryDirectory() as folder:
+        commands = {name: command_for(name) for name in LANDING_PATH}
+        with children(commands) as landing:
+            time.sleep(4)
+            for name, delays in rig.play(with_photos=False).items():
+                print_delays(f"{name}, over DDS", delays)
+            others = {
+                "mavlink": command_for("uav_landing.mavlink.node", "-p", "link:=udpin:127.0.0.1:0"),
+                "recorder": command_for("uav_landing.recorder", "-p", f"folder:={folder}/bag"),
+            }
+            with children(others) as rest:
+                sizes = [rig.play(False) and memory_mb(landing | rest) for _ in range(rounds)]
+    print("\nThe five onboard processes, every 24 s (MB):", *(f"{size:.0f}" for size in sizes))
+    return 0
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", metavar="PYTHON", help="of an environment with Ultralytics")
+    parser.add_argument("--rounds", type=int, default=3, help="for memory; 150 make an hour")
+    arguments = parser.parse_args()
+    if arguments.peer:
+        against_peer(arguments.peer)
+    cold_start()
+    isolate_ros()
+    raise SystemExit(run_node(Rig, partial(landing_path, arguments.rounds)))
