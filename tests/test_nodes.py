@@ -1,11 +1,13 @@
 """Each node in its own process, driven by plain rclpy as another package would drive it."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
 import time
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from functools import partial
 from itertools import count
 
@@ -13,7 +15,7 @@ import cv2
 import numpy as np
 import pytest
 import rclpy
-from bagging import EPOCH, carried, write
+from bagging import EPOCH, carried, changed, state_at, write
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point32, Polygon, PolygonStamped, Quaternion, TransformStamped
 from nav_msgs.msg import Odometry
@@ -40,6 +42,7 @@ from trajectory_msgs.msg import MultiDOFJointTrajectory
 from vision_msgs.msg import Detection2D, Detection2DArray, ObjectHypothesisWithPose
 from visualization_msgs.msg import MarkerArray
 
+from uav_common import topics
 from uav_common.bags.reader import BagReader
 from uav_common.node import Output
 from uav_common.pad import draw_pad
@@ -393,3 +396,35 @@ def test_the_surveyor_draws_its_cracks_and_saves_when_asked(probe, tmp_path):
     assert road.score(tmp_path)["crack_length_found"] > 0.5
     assert max(len(marker.points) for marker in drawn[-1].markers) > 10
     assert (tmp_path / "report.html").exists()
+
+
+def test_a_stalled_detector_skips_to_the_newest_frame_and_no_setpoint_waits(probe, tmp_path):
+    def enlarged(image):
+        return replace(image, pixels=cv2.resize(image.pixels, (1280, 720), interpolation=0))
+
+    rows = changed(carried(1), (topics.COLOUR, topics.DEPTH), enlarged)
+    streams = {t.name: t for t in (topics.COLOUR, topics.DEPTH, topics.ODOMETRY, topics.ARMED)}
+    with closing(BagReader(write(tmp_path / "bag", rows))) as bag:
+        entries = list(bag.messages(streams))
+    outputs = {name: Output(probe, replace(t, name=f"z/{name}")) for name, t in streams.items()}
+    found, setpoints = [], []
+    probe.create_subscription(Detection2DArray, "z/detections", found.append, 99)
+    probe.create_subscription(MultiDOFJointTrajectory, "z/setpoint", setpoints.append, 99)
+    frames = [entry.data for entry in entries if entry.name == topics.COLOUR.name]
+    commands = {p: command_for(p, namespace="/drone/z") for p in ("crackdet_ros", "uav_landing")}
+    with children(commands) as nodes, ExitStack() as stall:
+        probe.until(lambda: found, partial(outputs[topics.COLOUR.name].publish_bytes, frames[0]))
+        outputs["armed"].publish(True)
+        hover = partial(outputs["odometry"].publish, state_at(-0.02))
+        probe.until(lambda: probe.call(Trigger, "z/follow").success, hover)
+        nodes["crackdet_ros"].send_signal(signal.SIGSTOP)
+        stall.callback(nodes["crackdet_ros"].send_signal, signal.SIGCONT)
+        for name, _, data in entries:
+            heard = len(setpoints)
+            outputs[name].publish_bytes(data)
+            probe.until(lambda name=name, heard=heard: name != "odometry" or len(setpoints) > heard)
+        stall.close()
+        newest = partial(outputs[topics.COLOUR.name].publish_bytes, frames[-1])
+        probe.until(lambda: found[-1].header.stamp.nanosec > 0.95e9, newest)
+    assert len(setpoints) > 50
+    assert len({message.header.stamp.nanosec for message in found}) < len(frames) / 2

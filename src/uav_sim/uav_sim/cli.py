@@ -8,6 +8,7 @@ from pathlib import Path
 
 from uav_common.bags.writer import COMPRESSIONS
 from uav_common.errors import InputError, claim_output_folder, exit_code_of
+from uav_common.threads import keep_blas_to_one_thread
 from uav_landing.isolation import isolate_ros
 from uav_sim import composition
 from uav_sim.fly import fly, require_gazebo
@@ -103,6 +104,7 @@ def _fly(arguments: argparse.Namespace) -> int:
     parameters = composition.write_parameters(trial, settings)
     isolate_gazebo()
     if not arguments.ros:
+        keep_blas_to_one_thread()
         return fly(trial, settings, stack_of(trial, settings))
     print(f"Starting the nodes on loopback with ROS_DOMAIN_ID={isolate_ros()}", file=sys.stderr)
     return run_nodes(composition.nodes(trial), parameters, flies_on=bool(trial.autopilot))

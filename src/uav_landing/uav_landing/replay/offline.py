@@ -20,6 +20,7 @@ from uav_common.errors import InputError, claim_output_folder
 from uav_common.stamped import to_seconds
 from uav_common.threads import keep_blas_to_one_thread
 from uav_landing.phases import Order
+from uav_landing.replay.detection import Detectors
 from uav_landing.replay.inputs import Event, Inputs, time_range
 from uav_landing.replay.log import ReplayLog
 from uav_landing.replay.operator import Operator
@@ -28,7 +29,7 @@ from uav_landing.replay.report import describe, write_replay_report
 from uav_landing.replay.scope import scope_of
 
 SUMMARY_VERSION = 1
-_BATCH = 24  # Events that one core reads, decodes and detects in while the other plans.
+_BATCH = 24  # Events that are read, decoded and detected in ahead of the planner.
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,8 @@ def replay(path: Path, out: Path, options: Options) -> dict[str, Any]:
             time.perf_counter(),
         )
         claim_output_folder(out)
-        with closing(BagWriter(out / "bag")) as output:
+        detectors = Detectors(settings.detector, scope.runs("tracker"))
+        with closing(detectors), closing(BagWriter(out / "bag")) as output:
             output.write(topics.SETTINGS, start_ns, asdict(settings))
             output.write(topics.TF_STATIC, start_ns, (start_ns, inputs.links))
             replayer = Replayer(
@@ -73,7 +75,7 @@ def replay(path: Path, out: Path, options: Options) -> dict[str, Any]:
             replayer.stack.mounts.add_all(inputs.links)
             if options.compare:
                 replayer.compare()
-            events = detected(inputs.events(replayer.handlers, start_ns, end_ns), settings, scope)
+            events = detected(inputs.events(replayer.handlers, start_ns, end_ns), detectors)
             total = sum(counts.get(topic, 0) for topic in replayer.handlers)
             for event in tqdm(_read_ahead(events), total=total, unit="message", disable=None):
                 replayer.add(event)

@@ -1,6 +1,7 @@
 """A bag's events through the pipeline, in their recorded order and with no clock."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
@@ -14,29 +15,21 @@ from uav_common.wire import time_ns
 from uav_landing.outputs import Outputs
 from uav_landing.pipeline import Pipeline
 from uav_landing.replay.comparison import Comparison
+from uav_landing.replay.detection import Detectors
 from uav_landing.replay.inputs import Event
 from uav_landing.replay.log import ReplayLog
 from uav_landing.replay.operator import Operator
 from uav_landing.replay.scope import Scope
 from uav_landing.settings import StackSettings
 
-Frame = tuple[Image, list[Detections]]  # The target model's come first, then any cracks.
+Frame = tuple[Image, Future[list[Detections]]]
 
 
-def detected(events: Iterator[Event], settings: StackSettings, scope: Scope) -> Iterator[Event]:
-    """Turn each image into a Frame. Where nothing can be tracked, it looks for cracks too."""
-    chosen = settings.detector
-    second = chosen.crack_model or "cracks" * (
-        not scope.runs("tracker") and chosen.model == "targets"
-    )
-    models = [(chosen.model, chosen.threshold), (second, chosen.crack_threshold)]
-    detectors = [
-        (chosen.make_detector(m), least) for m, least in models if m and scope.runs("detector")
-    ]
+def detected(events: Iterator[Event], detectors: Detectors) -> Iterator[Event]:
+    """Turn each image into a Frame."""
     for event in events:
         if event.topic is topics.COLOUR and isinstance(image := event.value, Image):
-            found = [detector.detect(image, least or None) for detector, least in detectors]
-            event = event._replace(value=(image, found))
+            event = event._replace(value=(image, detectors.submit(image)))
         yield event
 
 
@@ -98,7 +91,7 @@ class Replayer:
             self._log.add_problem(f"{event.topic.name}: {error}")
 
     def _add_frame(self, frame: Frame) -> None:
-        image, found = frame
+        image, found = frame[0], frame[1].result()
         self._log.add_picture(self._now_ns, image, found)
         self._log.counts["frames"] += 1
         for cracks in found[1:]:
