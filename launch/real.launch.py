@@ -8,7 +8,14 @@ from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
 from uav_landing import launching
-from uav_landing.aircraft import REALSENSE, REALSENSE_DEPTH, Aircraft, prepare
+from uav_landing.aircraft import (
+    COMPOSABLE,
+    REALSENSE,
+    REALSENSE_DEPTH,
+    Aircraft,
+    camera_environment,
+    prepare,
+)
 from uav_landing.composition import RECORDER, SURVEYOR
 
 
@@ -28,6 +35,7 @@ def start_nodes(context):
                 arguments=aircraft.mount_arguments(),
             )
         )
+    specs, parameters = prepare(aircraft)
     if aircraft.realsense:
         drivers.append(
             Node(
@@ -36,15 +44,19 @@ def start_nodes(context):
                 name="camera",
                 parameters=[REALSENSE],
                 remappings=[(REALSENSE_DEPTH, aircraft.depth)],
+                additional_env=camera_environment(parameters.parent),
                 respawn=True,
             )
         )
-    specs, parameters = prepare(aircraft)
     # These two would find their folders taken.
     keepers = [spec for spec in specs if spec.name in (RECORDER.name, SURVEYOR.name)]
-    fliers = [spec for spec in specs if spec not in keepers]
+    names = [spec.name for spec in COMPOSABLE if aircraft.composed]
+    together = [spec for spec in specs if spec.name in names]
+    alone = [spec for spec in specs if spec not in keepers + together]
+    again = {"respawn": True, "respawn_delay": 0.5}
     return [
         *drivers,  # First, so that nothing has started if one is not installed.
-        *launching.nodes(fliers, parameters, respawn=True, respawn_delay=0.5),
+        *launching.nodes(alone, parameters, **again),
+        *([launching.composed(together, parameters, **again)] if together else []),
         *launching.nodes(keepers, parameters, sigterm_timeout="120"),
     ]

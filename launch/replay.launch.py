@@ -15,7 +15,8 @@ from uav_landing.replay.playback import PlayerSettings, prepare
 def generate_launch_description():
     own = [(f.name, f.default, f.metadata["meaning"]) for f in fields(PlayerSettings)]
     arguments = launching.arguments(
-        *(entry for entry in own if entry[0] != "nodes"),
+        ("bag", None, "What to play: a bag's folder, or one of its files"),
+        *(entry for entry in own if entry[0] not in ("bag", "nodes")),
         ("settings", "", "A YAML file of changes to the recorded settings"),
         ("out", time.strftime("runs/replay-%Y%m%d-%H%M%S"), "A new or empty folder"),
         ("record", False, "Record what the nodes do"),

@@ -1,6 +1,7 @@
 """What the launch files share. Only they import it, since `launch` comes with ROS."""
 
-from collections.abc import Collection, Iterable
+import sys
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,17 +15,21 @@ from uav_landing.composition import NodeSpec
 
 
 def arguments(*entries: tuple[str, Any, str]) -> list[Any]:
-    """Take each one's name, default and description."""
+    """Take each one's name, default and description. One whose default is None must be given."""
     switch = {"choices": ["true", "false", "True", "False"]}
     return [
         DeclareLaunchArgument(
             name,
-            default_value=str(default).lower() if isinstance(default, bool) else str(default),
+            default_value=None if default is None else _text(default),
             description=description,
             **(switch if isinstance(default, bool) else {}),
         )
         for name, default, description in entries
     ]
+
+
+def _text(value: Any) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def is_on(given: dict[str, str], name: str) -> bool:
@@ -52,11 +57,24 @@ def nodes(
             parameters=[parameters],
             remappings=list(spec.remappings),
             output="screen",
-            on_exit=[Shutdown(reason=f"the {spec.name} stopped")] * (spec.name in vital),
+            # An empty list would make `launch` fail when the node exits.
+            on_exit=Shutdown(reason=f"the {spec.name} stopped") if spec.name in vital else None,
             **options,
         )
         for spec in specs
     ]
+
+
+def composed(specs: Sequence[NodeSpec], parameters: Path, **options: Any) -> Any:
+    return Node(
+        executable=sys.executable,
+        exec_name="composed",
+        arguments=["-m", "uav_landing.aircraft", *(spec.name for spec in specs)],
+        parameters=[parameters],
+        remappings=list(specs[0].remappings),
+        output="screen",
+        **options,
+    )
 
 
 def rviz() -> Any:

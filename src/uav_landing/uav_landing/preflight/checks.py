@@ -59,7 +59,8 @@ def _depth_alignment(evidence: Evidence) -> Check:
         finding = f"depth is in {depth.frame} and colour in {camera.frame}, or their shapes differ"
         return Check(name, finding, "on a RealSense, set align_depth.enable and use that topic")
     if evidence.frames_with_depth < 0.8 * evidence.frames:
-        return Check(name, "their stamps differ by over 15 ms", "on a RealSense, set enable_sync")
+        finding = "many frames have no depth within 15 ms of their stamp"
+        return Check(name, finding, "mend any low rate first; on a RealSense, set enable_sync")
     return Check(name, "aligned" if depth.frame == camera.frame else "registered by its transform")
 
 
@@ -110,6 +111,8 @@ def _rate(evidence: Evidence, role: topics.Topic) -> Check:
         return Check(f"{role.name} rate", evidence.errors.get(role, "nothing arrives"), fix)
     rate = (len(arrivals) - 1) / np.ptp(arrivals)
     fix = f"it needs {least} Hz: raise the rate, or lower the resolution and the load"
+    if role in (topics.COLOUR, topics.DEPTH):
+        fix += "; on Fast DDS, give the driver more shared memory (docs/aircraft.md)"
     return Check(f"{role.name} rate", f"{rate:.0f} Hz", fix * bool(rate < least))
 
 
