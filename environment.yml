@@ -69,6 +69,9 @@ dependencies:
       - filterpy==2.0.0
       - mcap==1.7.0
       - selenium==4.51.0
+      # NVIDIA's parser and builder, in the one edition that needs no GPU.
+      - tensorrt-rtx-cu13-bindings==1.7.1.116
+      - tensorrt-rtx-cu13-libs==1.7.1.116
       - ruff==0.17.8
       - mypy==2.5.0
       - import-linter==2.18
@@ -77,3 +80,8 @@ dependencies:
       - hatchling==1.33.0
       - editables==0.6
       - build==1.6.1
+# The TX2's Python, under which its inference worker is tested.
+worker-dependencies:
+  - python=3.6.15
+  - numpy=1.19.5
+  - libblas * *netlib  # The smallest.

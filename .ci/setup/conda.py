@@ -1,6 +1,7 @@
 """Usage: conda.py ENVIRONMENT_YML PREFIX REQUIREMENTS_TXT
 
 Installs the file's conda packages into PREFIX and lists its pip packages in REQUIREMENTS_TXT.
+Its `worker-dependencies` go into `worker`, beside PREFIX.
 """
 
 import asyncio
@@ -16,17 +17,25 @@ import yaml
 NEWEST_UPLOAD = datetime(2027, 1, 2, tzinfo=timezone.utc)
 
 
-async def install(environment, prefix, requirements):
-    entries = environment["dependencies"]
-    records = await rattler.solve(
-        environment["channels"],
+async def solve(channels, entries):
+    return await rattler.solve(
+        channels,
         [entry for entry in entries if isinstance(entry, str)],
         virtual_packages=rattler.VirtualPackage.detect(),
         exclude_newer=NEWEST_UPLOAD,
         timestamp_policy="allow-missing",
     )
-    print(f"installing {len(records)} packages", flush=True)
-    await rattler.install(records, prefix, show_progress=True)
+
+
+async def install(environment, prefix, requirements):
+    entries = environment["dependencies"]
+    records = await solve(environment["channels"], entries)
+    for_worker = await solve(environment["channels"], environment["worker-dependencies"])
+    print(f"installing {len(records) + len(for_worker)} packages", flush=True)
+    await asyncio.gather(
+        rattler.install(records, prefix, show_progress=True),
+        rattler.install(for_worker, prefix.with_name("worker"), show_progress=False),
+    )
     [wheels] = [entry["pip"] for entry in entries if isinstance(entry, dict)]
     requirements.write_text("\n".join(wheels) + "\n")
 

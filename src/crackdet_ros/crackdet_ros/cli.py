@@ -1,15 +1,18 @@
 """The `crackdet` command."""
 
 import argparse
+import re
+import sys
 from dataclasses import fields
 from importlib.util import find_spec
 from pathlib import Path
 
 import yaml
 
-from crackdet_ros.detector import RUNTIMES, Detector
+from crackdet_ros.detector import SHIPPED_MODELS, Detector
 from crackdet_ros.predict import predict
-from crackdet_ros.survey.cracks import DEFAULT_CLASS_LIMITS_MM, Scale, WidthClasses
+from crackdet_ros.runtimes.choice import RUNTIMES
+from crackdet_ros.survey.scale import DEFAULT_CLASS_LIMITS_MM, Scale, WidthClasses
 from crackdet_ros.training.recipes import RECIPES, Recipe
 from uav_common.errors import InputError, exit_code_of
 
@@ -22,9 +25,12 @@ def main(argv: list[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     new_folder = argparse.ArgumentParser(add_help=False)
     new_folder.add_argument("--out", type=Path, required=True, help="a new or empty folder")
-    detecting = argparse.ArgumentParser(add_help=False, parents=[new_folder])
+    running = argparse.ArgumentParser(add_help=False)
+    running.add_argument(
+        "--runtime", choices=RUNTIMES, default="auto", help="default: a GPU's, if any"
+    )
+    detecting = argparse.ArgumentParser(add_help=False, parents=[new_folder, running])
     detecting.add_argument("--model", default="cracks", help="cracks (default), targets or a file")
-    detecting.add_argument("--runtime", choices=RUNTIMES, default="auto")
     detecting.add_argument("--threshold", type=_fraction, help="default: the model's own")
 
     command = commands.add_parser("predict", parents=[detecting], help="detect in photos or video")
@@ -75,11 +81,27 @@ def main(argv: list[str] | None = None) -> int:
         changes.add_argument(flag, type=kind, metavar="X", help=entry.metadata["meaning"])
     command.set_defaults(run=_train)
 
-    command = commands.add_parser("export", help="turn saved weights into an ONNX model")
+    command = commands.add_parser("export", help="make an ONNX model, or its TensorRT engine")
     command.add_argument("weights", help="a weights.pt or checkpoint.pt, `cracks` or `targets`")
-    command.add_argument("--out", type=Path, required=True, help="the ONNX file to write")
+    command.add_argument("--out", type=Path, help="the ONNX file to write")
     command.add_argument("--threshold", type=_fraction, help="default: the recipe's")
+    command.add_argument(
+        "--engine", action="store_true", help="cache an engine; without --out, of an ONNX model"
+    )
     command.set_defaults(run=_export)
+
+    command = commands.add_parser(
+        "bench", parents=[running], help="time detection on this computer"
+    )
+    command.add_argument("--model", nargs="+", default=SHIPPED_MODELS, help="default: both shipped")
+    command.add_argument(
+        "--size", type=_size, nargs="+", default=[(640, 480), (1920, 1080)], metavar="WxH"
+    )
+    command.add_argument("--frames", type=int, default=100, help="how many to time; default: 100")
+    command.add_argument(
+        "--threads", type=int, default=1, help="default: 1, as in flight; 0 is all"
+    )
+    command.set_defaults(run=_bench)
 
     arguments = parser.parse_args(argv)
     return exit_code_of(lambda: arguments.run(arguments))
@@ -89,6 +111,21 @@ def _fraction(text: str) -> float:
     if not 0 < float(text) < 1:
         raise argparse.ArgumentTypeError(f"{text} is not between 0 and 1")
     return float(text)
+
+
+def _size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)[xX](\d+)", text)
+    if not match or not all(32 <= int(side) <= 10_000 for side in match.groups()):
+        raise argparse.ArgumentTypeError(f"{text} is not like 640x480, with sides of 32 to 10000")
+    return int(match[1]), int(match[2])
+
+
+def _detector(
+    model: str, runtime: str, threshold: float | None = None, threads: int = 0
+) -> Detector:
+    detector = Detector(model, runtime, threshold, threads, offline=True)
+    print(f"{model} runs with {detector.runtime.description}", file=sys.stderr)
+    return detector
 
 
 def _require(*modules: str) -> None:
@@ -103,7 +140,7 @@ def _predict(arguments: argparse.Namespace) -> int:
         scale = Scale(arguments.mm_per_px, WidthClasses(limits))
     elif arguments.width_classes:
         raise InputError("--width-classes needs --mm-per-px")
-    detector = Detector(arguments.model, arguments.runtime, arguments.threshold)
+    detector = _detector(arguments.model, arguments.runtime, arguments.threshold)
     return 1 if predict(detector, arguments.source, arguments.out, scale) else 0
 
 
@@ -122,7 +159,7 @@ def _val(arguments: argparse.Namespace) -> int:
     from crackdet_ros.datasets.dataset import open_dataset
     from crackdet_ros.datasets.validate import validate
 
-    detector = Detector(arguments.model, arguments.runtime, arguments.threshold)
+    detector = _detector(arguments.model, arguments.runtime, arguments.threshold)
     validate(detector, open_dataset(arguments.data, arguments.split), arguments.out)
     return 0
 
@@ -148,7 +185,29 @@ def _train(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _bench(arguments: argparse.Namespace) -> int:
+    from crackdet_ros.bench import print_timings
+
+    if arguments.frames < 1 or arguments.threads < 0:
+        raise InputError("--frames must be at least 1, and --threads at least 0")
+    detectors = {
+        m: _detector(m, arguments.runtime, None, arguments.threads) for m in arguments.model
+    }
+    print_timings(detectors, arguments.size, arguments.frames)
+    return 0
+
+
 def _export(arguments: argparse.Namespace) -> int:
+    if arguments.out:
+        _write_onnx(arguments)
+    elif not arguments.engine or arguments.threshold:
+        raise InputError("give --out for an ONNX file, or --engine alone for a model's engine")
+    if arguments.engine:
+        _detector(arguments.out or arguments.weights, "tensorrt")
+    return 0
+
+
+def _write_onnx(arguments: argparse.Namespace) -> None:
     if arguments.out.exists():
         raise InputError(f"{arguments.out} exists; choose another --out")
     _require("torch", "e2cnn", "onnx")
@@ -157,4 +216,3 @@ def _export(arguments: argparse.Namespace) -> int:
 
     export(checkpoints.load(arguments.weights)[0], arguments.out, arguments.threshold)
     print(f"wrote {arguments.out}")
-    return 0

@@ -5,13 +5,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from crackdet_ros.chains import aligned_with_ridge, in_strong_chain
 from crackdet_ros.head import candidates, heat_channels, suppress
-from crackdet_ros.model_info import INPUT_OF_GREY, PAD, ModelInfo, is_linear
+from crackdet_ros.model_info import INPUT_OF_GREY, PAD, is_linear
 from crackdet_ros.pad_fit import PadFitter
 from crackdet_ros.pad_pictures import from_text
+from crackdet_ros.runtimes.choice import RUNTIMES, open_runtime
+from crackdet_ros.runtimes.cpu import CpuRuntime
 from crackdet_ros.sources import MAX_IMAGE_PIXELS, read_image, shrunk
 from uav_common.boxes import Boxes
 from uav_common.errors import InputError
@@ -19,13 +20,15 @@ from uav_common.stamped import Detections, Image
 
 WEIGHTS = Path(__file__).parent / "weights"
 SHIPPED_MODELS = ("cracks", "targets")
-RUNTIMES = ("auto", "onnxruntime")
 TILE_PX = 2048  # Bounds the network's memory; a 1080p frame is still one tile.
 TILE_MARGIN_PX = 192  # Over half the receptive field, so tiling does not change the output.
 
 
 class Detector:
-    """A shipped model by name, or an exported ONNX file. `threads` of 0 uses every core."""
+    """A shipped model by name, or an exported ONNX file. `threads` of 0 uses every core.
+
+    `offline` lets the `auto` runtime be torch, which is too large to fly.
+    """
 
     def __init__(
         self,
@@ -33,17 +36,19 @@ class Detector:
         runtime: str = "auto",
         threshold: float | None = None,
         threads: int = 0,
+        offline: bool = False,
     ) -> None:
         if runtime not in RUNTIMES:
             raise InputError(f"unknown runtime {runtime!r}; choose from {', '.join(RUNTIMES)}")
-        self._session = _open_session(model, threads)
-        metadata = self._session.get_modelmeta().custom_metadata_map
-        self.info = ModelInfo.from_metadata(metadata, str(model))
+        cpu = CpuRuntime(_model_path(model), threads)
+        self.info = cpu.info
         self.threshold = self.info.threshold if threshold is None else threshold
         if not 0 < self.threshold < 1:
             raise InputError(f"the threshold must lie between 0 and 1, not {self.threshold}")
         pictures = [from_text(text) for text in self.info.pad_pictures]
         self._fitter = PadFitter(pictures) if pictures else None
+        max_side_px = self.info.padded(min(self.info.max_side_px or TILE_PX, TILE_PX))
+        self.runtime = open_runtime(runtime, cpu, max_side_px, offline)
 
     def __call__(self, image: np.ndarray | str | Path, threshold: float | None = None) -> Boxes:
         """Detect in a file, or an 8-bit BGR or grey array. Boxes come best first, in its pixels."""
@@ -74,44 +79,39 @@ class Detector:
         return Boxes.joined([aligned_with_ridge(pieces, ridge), objects])
 
     def _run_tiled(self, grey: np.ndarray) -> np.ndarray:
-        if max(grey.shape) <= TILE_PX:
-            # A pad's centre may lie past the image's edge.
-            return self._run(grey, with_padding=self._fitter is not None)
         stride, core = self.info.stride, TILE_PX - 2 * TILE_MARGIN_PX
+        rows, columns = (-(-side // stride) for side in grey.shape)
+        if max(grey.shape) <= TILE_PX:
+            [[whole]] = self.runtime.run([self._input(grey)])
+            # A pad's centre may lie past the image's edge.
+            return whole if self._fitter else whole[:, :rows, :columns]
         channels = heat_channels(self.info.ranges).start + len(self.info.classes)
-        output = np.empty((channels, *(-(-side // stride) for side in grey.shape)), np.float32)
-        for y, x in product(*(range(0, side, core) for side in grey.shape)):
-            top, left = max(0, y - TILE_MARGIN_PX), max(0, x - TILE_MARGIN_PX)
-            reach = core + TILE_MARGIN_PX
-            tile = self._run(grey[top : y + reach, left : x + reach])
-            inner = tile[:, (y - top) // stride :, (x - left) // stride :]
-            cells = np.s_[:, : core // stride, : core // stride]
-            output[:, y // stride :, x // stride :][cells] = inner[cells]
+        output = np.empty((channels, rows, columns), np.float32)
+        corners = list(product(*(range(0, side, core) for side in grey.shape)))
+        windows = (
+            tuple(slice(max(0, at - TILE_MARGIN_PX), at + core + TILE_MARGIN_PX) for at in corner)
+            for corner in corners
+        )
+        # As a stream, so that a GPU computes one tile while the next is prepared and copied.
+        tiles = self.runtime.run(self._input(grey[window]) for window in windows)
+        for (y, x), [tile] in zip(corners, tiles, strict=True):
+            part = output[:, y // stride : (y + core) // stride, x // stride : (x + core) // stride]
+            top, left = (min(at, TILE_MARGIN_PX) // stride for at in (y, x))
+            part[...] = tile[:, top : top + part.shape[1], left : left + part.shape[2]]
         return output
 
-    def _run(self, grey: np.ndarray, with_padding: bool = False) -> np.ndarray:
-        bottom, right = (-side % self.info.size_multiple_px for side in grey.shape)
+    def _input(self, grey: np.ndarray) -> np.ndarray:
+        bottom, right = (self.info.padded(side) - side for side in grey.shape)
         # Repeating the edge adds no structure; a mirror would draw a second pad or crack.
         padded = cv2.copyMakeBorder(grey, 0, bottom, 0, right, cv2.BORDER_REPLICATE)
-        [output] = self._session.run(None, {"image": cv2.LUT(padded, INPUT_OF_GREY)[None, None]})
-        if with_padding:
-            return output[0]
-        rows, columns = (-(-side // self.info.stride) for side in grey.shape)
-        return output[0, :, :rows, :columns]
+        return cv2.LUT(padded, INPUT_OF_GREY)[None, None]
 
 
-def _open_session(model: str | Path, threads: int) -> onnxruntime.InferenceSession:
+def _model_path(model: str | Path) -> Path:
     path = WEIGHTS / f"{model}.onnx" if model in SHIPPED_MODELS else Path(model)
     if not path.is_file():
         raise InputError(f"no model {model}; give {', '.join(SHIPPED_MODELS)} or an ONNX file")
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    # Spinning between frames would take a core from the tracker and the planner.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    try:
-        return onnxruntime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
-    except Exception as error:  # ONNX Runtime's errors share no narrower base class.
-        raise InputError(f"{path} is not a usable ONNX model: {error}") from None
+    return path
 
 
 def to_grey(image: np.ndarray) -> np.ndarray:

@@ -32,6 +32,10 @@ class ModelInfo:
     ranges: int  # Angle branches.
     pad_pictures: tuple[str, ...] = ()  # As `pad_pictures.to_text` writes them.
 
+    def padded(self, side_px: int) -> int:
+        """The least input side that holds this one."""
+        return side_px + -side_px % self.size_multiple_px
+
     def to_metadata(self) -> dict[str, str]:
         return {METADATA_KEY: json.dumps({"version": FORMAT_VERSION} | asdict(self))}
 

@@ -32,11 +32,11 @@ class DetectorNode(StackNode[DetectorSettings]):
         super().__init__("detector", DetectorSettings(), live)
         settings = self.settings
         outputs = Output(self, topics.DETECTIONS), Output(self, topics.OVERLAY)
-        self._main = _Channel(settings.make_detector(settings.model), *outputs)
+        self._main = _Channel(self._load(settings.model), *outputs)
         self._cracks: _Channel | None = None
         if settings.crack_model:
             outputs = Output(self, topics.CRACKS), Output(self, topics.CRACK_OVERLAY)
-            self._cracks = _Channel(settings.make_detector(settings.crack_model), *outputs)
+            self._cracks = _Channel(self._load(settings.crack_model), *outputs)
         # Cracks take many times as long as the pad, and a landing must not wait for them.
         self._crack_thread = ThreadPoolExecutor(1)
         self._crack_job: Future[None] | None = None
@@ -46,6 +46,11 @@ class DetectorNode(StackNode[DetectorSettings]):
 
     def health(self) -> tuple[Level, str]:
         return super().health() if self.settings.enabled else (Level.WARN, "switched off")
+
+    def _load(self, model: str) -> Detector:
+        detector = self.settings.make_detector(model)
+        self.get_logger().info(f"{model} runs with {detector.runtime.description}")
+        return detector
 
     def _detect(self, image: Image) -> None:
         if not self.settings.enabled:

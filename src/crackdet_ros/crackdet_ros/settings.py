@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 
-from crackdet_ros.detector import RUNTIMES, Detector
+from crackdet_ros.detector import Detector
+from crackdet_ros.runtimes.choice import ONBOARD_RUNTIMES
 from uav_common.settings import Settings, setting
 
 
 @dataclass(frozen=True)
 class DetectorSettings(Settings):
     model: str = setting("targets", "", "`targets`, `cracks` or an ONNX file")
-    runtime: str = setting("auto", "", "What runs the network", choices=RUNTIMES)
+    runtime: str = setting("auto", "", "What runs the network", choices=ONBOARD_RUNTIMES)
     threshold: float = setting(0.0, "", "Lowest score reported; 0 uses the model's own", (0, 0.999))
     enabled: bool = setting(True, "", "While false, the node detects and publishes nothing")
     crack_model: str = setting("", "", "A second model for the node to run, such as `cracks`")

@@ -1,0 +1,1 @@
+"""What runs a network. Each runtime is imported only once it is wanted."""
