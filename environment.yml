@@ -34,6 +34,7 @@ dependencies:
       - pyyaml==6.0.5
       - matplotlib==3.11.2
       - pillow==13.0.0
+      - threadpoolctl==3.8.0
       - tqdm==4.70.2
       - daqp==0.12.1
       - shapely==2.2.0
