@@ -81,29 +81,39 @@ def memory_mb(processes):
     return sum(int(re.search(r"^Pss: +(\d+)", text, re.MULTILINE)[1]) for text in texts) / 1000
 
 
+def over_dds(label, commands, rounds, rig):
+    """Return the memory of these, the link and the recorder, after each round."""
+    with tempfile.TemporaryDirectory() as folder, children(commands) as landing:
+        time.sleep(4)
+        for name, delays in rig.play(with_photos=False).items():
+            print_delays(f"{name}, {label}", delays)
+        others = {
+            "mavlink": command_for("uav_landing.mavlink.node", "-p", "link:=udpin:127.0.0.1:14599"),
+            "recorder": command_for("uav_landing.recorder", "-p", f"folder:={folder}/bag"),
+        }
+        with children(others) as rest:
+            return [rig.play(False) and memory_mb(landing | rest) for _ in range(rounds)]
+
+
 def landing_path(rounds, rig):
     print_header("640x480 RGB-D", "Median (ms)", "99th percentile (ms)")
     in_one_process(rig)
-    with tempfile.TemporaryDirectory() as folder:
-        commands = {name: command_for(name) for name in LANDING_PATH}
-        with children(commands) as landing:
-            time.sleep(4)
-            for name, delays in rig.play(with_photos=False).items():
-                print_delays(f"{name}, over DDS", delays)
-            others = {
-                "mavlink": command_for("uav_landing.mavlink.node", "-p", "link:=udpin:127.0.0.1:0"),
-                "recorder": command_for("uav_landing.recorder", "-p", f"folder:={folder}/bag"),
-            }
-            with children(others) as rest:
-                sizes = [rig.play(False) and memory_mb(landing | rest) for _ in range(rounds)]
-    print("\nThe five onboard processes, every 24 s (MB):", *(f"{size:.0f}" for size in sizes))
+    composed = command_for("uav_landing.composed")
+    composed[3:3] = "detector", "tracker", "planner"
+    layouts = {
+        "separate nodes": {name: command_for(name) for name in LANDING_PATH},
+        "composed nodes": {"composed": composed},
+    }
+    sizes = {label: over_dds(label, commands, rounds, rig) for label, commands in layouts.items()}
+    for label, values in sizes.items():
+        print(f"\nMemory of the {label}, every 24 s (MB):", *(f"{size:.0f}" for size in values))
     return 0
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", metavar="PYTHON", help="of an environment with Ultralytics")
-    parser.add_argument("--rounds", type=int, default=3, help="for memory; 150 make an hour")
+    parser.add_argument("--rounds", type=int, default=2, help="for memory; 150 make an hour")
     arguments = parser.parse_args()
     if arguments.peer:
         against_peer(arguments.peer)

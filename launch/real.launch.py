@@ -8,15 +8,8 @@ from launch.actions import OpaqueFunction
 from launch_ros.actions import Node
 
 from uav_landing import launching
-from uav_landing.aircraft import (
-    COMPOSABLE,
-    REALSENSE,
-    REALSENSE_DEPTH,
-    Aircraft,
-    camera_environment,
-    prepare,
-)
-from uav_landing.composition import RECORDER, SURVEYOR
+from uav_landing.aircraft import REALSENSE, REALSENSE_DEPTH, Aircraft, camera_environment, prepare
+from uav_landing.composition import COMPOSABLE, RECORDER, SURVEYOR
 
 
 def generate_launch_description():

@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation, Slerp
 
 from crackdet_ros.neighbours import groups, pairs_within
-from uav_common.geometry import Pose, quaternion_of
+from uav_common.geometry import Pose, quaternion_of, rotation_of
 from uav_common.pose_history import PoseHistory
 from uav_common.stamped import BodyState, to_ns
 
@@ -18,6 +18,9 @@ angles = st.tuples(*[st.floats(-np.pi, np.pi)] * 3)
 def test_quaternions_agree_with_scipy(rpy):
     rotation = Rotation.from_euler("xyz", rpy)
     assert abs(quaternion_of(rotation.as_matrix()) @ rotation.as_quat()) == pytest.approx(1)
+    np.testing.assert_allclose(
+        rotation_of(1.05 * rotation.as_quat()), rotation.as_matrix(), 0, 1e-12
+    )
     np.testing.assert_allclose(
         Pose.from_rpy(0, 0, 0, *rpy).rotation, rotation.as_matrix(), 0, 1e-12
     )

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 import pytest
 import rclpy
-from bagging import EPOCH, carried, changed, state_at, write
+from bagging import EPOCH, PAD, carried, changed, state_at, write
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point32, Polygon, PolygonStamped, Quaternion, TransformStamped
 from nav_msgs.msg import Odometry
@@ -428,3 +428,28 @@ def test_a_stalled_detector_skips_to_the_newest_frame_and_no_setpoint_waits(prob
         probe.until(lambda: found[-1].header.stamp.nanosec > 0.95e9, newest)
     assert len(setpoints) > 50
     assert len({message.header.stamp.nanosec for message in found}) < len(frames) / 2
+
+
+def test_composed_nodes_share_one_subscription_and_each_gets_the_image(probe, tmp_path):
+    with closing(BagReader(write(tmp_path / "bag", carried(4)))) as bag:
+        entries = iter(list(bag.messages(bag.types)))
+    known = topics.COLOUR, topics.DEPTH, topics.ODOMETRY, topics.CAMERA_INFO
+    outputs = {t.name: Output(probe, replace(t, name=f"c/{t.name}")) for t in known}
+    outputs["tf_static"] = Output(probe, topics.TF_STATIC)
+    states, clouds = [], []
+    probe.create_subscription(Odometry, "c/pad/odometry", states.append, 10)
+    probe.create_subscription(PointCloud2, f"c/{topics.STATIC_CLOUD.name}", clouds.append, 10)
+    command = command_for("", namespace="/drone/c")
+    command[2:3] = "uav_landing.composed", "detector", "tracker", "avoider"
+
+    def play():
+        name, _, data = next(entries)
+        outputs[name].publish_bytes(data)
+        time.sleep(0.02)
+
+    with children({"composed": command}):
+        probe.until(lambda: probe.count_subscribers(f"c/{topics.FORWARD_DEPTH.name}"))
+        probe.until(lambda: states and clouds, play)
+        assert probe.count_subscribers(f"c/{topics.DEPTH.name}") == 1
+    place = states[-1].pose.pose.position
+    assert (place.x, place.y, place.z) == pytest.approx(PAD, abs=0.1)

@@ -45,7 +45,7 @@ def test_a_file_changes_only_what_it_names(tmp_path):
     ids=lambda text: text[:30],
 )
 def test_mistakes_name_the_file_and_the_cause(tmp_path, text, reason):
-    with pytest.raises(InputError, match=r"(?s)settings\.yaml: .*" + re.escape(reason)):
+    with pytest.raises(InputError, match=r"(?s)settings\.yaml[:,] .*" + re.escape(reason)):
         load(tmp_path, text)
 
 

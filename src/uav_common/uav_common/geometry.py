@@ -52,6 +52,13 @@ def quaternion_of(rotation: np.ndarray) -> np.ndarray:
     return best / norm(best)
 
 
+def rotation_of(quaternion: np.ndarray) -> np.ndarray:
+    """Take x, y, z, w. Without SciPy, a node that needs no more of it is 25 MB smaller."""
+    x, y, z, w = (quaternion / norm(quaternion)).tolist()
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return np.eye(3) + 2 * (w * cross + cross @ cross)
+
+
 def yaw_rotation(yaw: float) -> np.ndarray:
     cos, sin = np.cos(yaw), np.sin(yaw)
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

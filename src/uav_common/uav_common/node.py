@@ -196,9 +196,10 @@ def run_node(make_node: Callable[[], Node], work: Callable[[Any], int] | None = 
     return exit_code_of(run)
 
 
-def spin(node: Node) -> int:
+def spin(*nodes: Node) -> int:
     executor = SingleThreadedExecutor()
-    executor.add_node(node)
+    for node in nodes:
+        executor.add_node(node)
     while not stop_requested:
         executor.spin_once(0.2)
     return 0

@@ -78,6 +78,10 @@ class Settings:
 def read_yaml(path: Path) -> object:
     try:
         return _load_yaml(path)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        cause = ", ".join(filter(None, (error.context, error.problem)))
+        raise InputError(f"{path}{line}: {cause}") from None
     except (InputError, yaml.YAMLError) as error:
         raise InputError(f"{path}: {error}") from None
 

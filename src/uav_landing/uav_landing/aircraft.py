@@ -1,21 +1,12 @@
-"""What `real.launch.py` starts. Run as a module, it is the process that `composed` asks for."""
+"""What `real.launch.py` starts."""
 
 import os
-import sys
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import partial
-from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar
-
-from rclpy.executors import SingleThreadedExecutor
 
 from uav_common import topics
 from uav_common.bags.writer import COMPRESSIONS
 from uav_common.errors import InputError
-from uav_common.interrupts import stop_requested
-from uav_common.node import StackNode, run_node
 from uav_common.settings import Settings, setting
 from uav_common.share import shared_folder
 from uav_landing import composition
@@ -33,9 +24,6 @@ REALSENSE = {
 REALSENSE_DEPTH = "camera/aligned_depth_to_color/image_raw"
 DDS_PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 MOUNT_FLAGS = ("--x", "--y", "--z", "--roll", "--pitch", "--yaw")
-# Not the link, which must outlive the planner. Nor the recorder and the surveyor: they yield the
-# CPU to everything else, and would do so with the interpreter's lock in hand.
-COMPOSABLE = (composition.DETECTOR, composition.TRACKER, composition.PLANNER, composition.AVOIDER)
 
 
 @dataclass(frozen=True)
@@ -104,53 +92,3 @@ def camera_environment(out: Path) -> dict[str, str]:
     profile = profile.replace("<useBuiltinTransports>false", "<useBuiltinTransports>true")
     (path := out / "camera_dds.xml").write_text(profile, "utf-8")
     return dict.fromkeys(DDS_PROFILE_VARIABLES, str(path))
-
-
-class _Sharing(StackNode[Any]):
-    """The first node to want an image topic receives and decodes it for the others too."""
-
-    _readers: ClassVar[dict[topics.Topic, list[Any]]] = {}
-
-    def subscribe(
-        self,
-        topic: topics.Topic,
-        callback: Callable[[Any], None],
-        queue: int = 10,
-        expected: bool = True,
-    ) -> None:
-        if topic.decode not in (topics.COLOUR.decode, topics.DEPTH.decode):
-            super().subscribe(topic, callback, queue, expected)
-            return
-        if topic not in self._readers:
-            super().subscribe(topic, partial(self._share, topic), queue, expected)
-        self._readers.setdefault(topic, []).append((self, callback))
-
-    def _share(self, topic: topics.Topic, image: Any) -> None:
-        for node, callback in self._readers[topic]:
-            with node.guarded(topic.name):
-                callback(image)
-
-
-def _sharing_node(spec: NodeSpec) -> StackNode[Any]:
-    module = import_module(f"{spec.package}.{spec.module}")
-    kind = getattr(module, f"{spec.name.capitalize()}Node")
-    return type(kind.__name__, (_Sharing, kind), {})()
-
-
-def _spin_together(others: list[NodeSpec], first: StackNode[Any]) -> int:
-    """In one thread. With one each, they spend most of their time waiting for Python's lock."""
-    executor, nodes = SingleThreadedExecutor(), [first, *map(_sharing_node, others)]
-    for node in nodes:
-        executor.add_node(node)
-    while not stop_requested:
-        executor.spin_once(0.2)
-    return 0
-
-
-def main() -> int:
-    first, *others = (spec for spec in COMPOSABLE if spec.name in sys.argv)
-    return run_node(partial(_sharing_node, first), partial(_spin_together, others))
-
-
-if __name__ == "__main__":
-    sys.exit(main())

@@ -28,6 +28,9 @@ PLANNER, AVOIDER = (
 MAVLINK = NodeSpec("uav_landing", "mavlink", "mavlink.node")
 RECORDER = NodeSpec("uav_landing", "recorder", "recorder")
 PLAYER = NodeSpec("uav_landing", "player", "replay.player")
+# Not the link, which must outlive the planner. Nor the recorder and the surveyor: they yield the
+# CPU to everything else, and would do so with the interpreter's lock in hand.
+COMPOSABLE = (DETECTOR, TRACKER, PLANNER, AVOIDER)
 
 
 def surveying_to(settings: StackSettings, folder: Path) -> StackSettings:

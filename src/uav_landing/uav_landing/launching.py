@@ -69,7 +69,7 @@ def composed(specs: Sequence[NodeSpec], parameters: Path, **options: Any) -> Any
     return Node(
         executable=sys.executable,
         exec_name="composed",
-        arguments=["-m", "uav_landing.aircraft", *(spec.name for spec in specs)],
+        arguments=["-m", "uav_landing.composed", *(spec.name for spec in specs)],
         parameters=[parameters],
         remappings=list(specs[0].remappings),
         output="screen",

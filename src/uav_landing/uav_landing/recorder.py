@@ -77,7 +77,7 @@ class RecorderNode(StackNode[RecorderSettings]):
     def health(self) -> tuple[Level, str]:
         if self._bag.problem:
             return Level.ERROR, self._bag.problem
-        dropped = f"; {self._dropped} messages were dropped, as the disk is too slow"
+        dropped = f"; {self._dropped} messages were dropped, as the disk or CPU is too slow"
         state = f"{self._written_bytes / 1e6:.0f} MB before compression"
         return (Level.WARN, state + dropped) if self._dropped else (Level.OK, state)
 

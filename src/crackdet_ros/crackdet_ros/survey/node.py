@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from crackdet_ros.runtimes.choice import ONBOARD_RUNTIMES
 from crackdet_ros.survey.page import class_colours, write_page
 from crackdet_ros.survey.settings import SurveyorSettings
 from crackdet_ros.survey.surveyor import SAVE_PERIOD, Surveyor
@@ -27,6 +28,8 @@ MAX_BACKLOG = 8  # Photos. The planner waits for it long before this.
 class SurveyorNode(StackNode[SurveyorSettings]):
     def __init__(self) -> None:
         super().__init__("surveyor", SurveyorSettings())
+        if self.settings.runtime not in ONBOARD_RUNTIMES:
+            raise InputError(f"a node's runtime is one of {', '.join(ONBOARD_RUNTIMES)}")
         folder = self.settings.new_folder()
         self._viewer = viewer = Viewer(self.settings)
         self._surveyor = Surveyor(self.settings, folder)
@@ -50,7 +53,8 @@ class SurveyorNode(StackNode[SurveyorSettings]):
         self.subscribe(photos, self._then_update(viewer.add_photo), queue=2)
         self.serve(topics.SAVE_SURVEY, self._save)
         Thread(target=self._work, daemon=True).start()
-        self.get_logger().info(f"The survey goes to {folder}")
+        runtime = self._surveyor.detector.runtime.description
+        self.get_logger().info(f"The survey goes to {folder}, and runs with {runtime}")
 
     def health(self) -> tuple[Level, str]:
         if self._failure:

@@ -33,7 +33,7 @@ class Surveyor:
         if (folder / SURVEY_FILE).exists() or (folder / JOURNAL).exists():
             raise InputError(f"{folder} already holds a survey; choose another folder")
         self._settings, self.folder, self._origin = settings, folder, settings.origin
-        self._detector = settings.make_detector()
+        self.detector = settings.make_detector()
         self.cracks: list[Crack] = []  # As of the latest save.
         self.photos = self.saved_photos = 0
         self._surfaces: list[Surface] = []
@@ -47,7 +47,7 @@ class Surveyor:
         if self.photos >= MAX_PHOTOS:
             raise InputError(f"a survey holds {MAX_PHOTOS} photos at most; start another")
         grey, framing = to_grey(photo.pixels), photo.framing
-        boxes = crack_boxes(self._detector, self._detector(grey))
+        boxes = crack_boxes(self.detector, self.detector(grey))
         blur = Blur(self._settings.lens_blur_px, complex(*framing.smear_px))
         traces = trace(grey, boxes.select(framing.counts(boxes.centres_px)), blur)
         rows = [

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from uav_common.errors import InputError
-from uav_common.geometry import Pose, norm, quaternion_of, yaw_rotation
+from uav_common.geometry import Pose, norm, quaternion_of, rotation_of, yaw_rotation
 from uav_common.stamped import (
     BODY_FRAME,
     ODOM_FRAME,
@@ -46,7 +45,7 @@ def pose_of(position: Message, orientation: Message) -> Pose:
     quaternion = np.append(vector_of(orientation), orientation.w)
     if not abs(norm(quaternion) - 1) < 0.1 or not np.isfinite(vector_of(position)).all():
         raise InputError("a pose holds NaN, or its orientation is not a unit quaternion")
-    return Pose(vector_of(position), Rotation.from_quat(quaternion).as_matrix())
+    return Pose(vector_of(position), rotation_of(quaternion))
 
 
 def encode_odometry(state: BodyState) -> Fields:

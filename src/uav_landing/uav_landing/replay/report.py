@@ -20,7 +20,7 @@ def describe(summary: dict[str, Any]) -> list[str]:
     lines = [f"Replayed {summary['duration_s']:.1f} s: {counts or 'nothing could be run'}"]
     lines += [f"Left out the {part}: {why}" for part, why in summary["left_out"].items()]
     lines += [f"Note: {note}" for note in summary["notes"]]
-    lines += [f"{n} times: {problem}" for problem, n in list(summary["problems"].items())[:8]]
+    lines += [f"{n}x {problem}" for problem, n in list(summary["problems"].items())[:8]]
     for name, row in (summary["comparison"] or {}).items():
         if row["max"] is not None:
             gaps = "median {median:.2g}, at most {max:.2g} {unit}".format(**row)
