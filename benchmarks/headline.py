@@ -63,8 +63,8 @@ def print_delays(name, delays):
     print_row(name, *(f"{ms:.1f}" for ms in np.percentile(delays, [50, 99])))
 
 
-def in_one_process(rig):
-    stack, delays = Pipeline(StackSettings(), DOWN), []
+def in_one_process(rig, threads):
+    stack, delays = Pipeline(StackSettings().updated({"detector": {"threads": threads}}), DOWN), []
     for tick in range(0, TICKS, 2):
         stack.plan(rig.state(tick), True)
         stack.obey(Order.FOLLOW)
@@ -72,7 +72,7 @@ def in_one_process(rig):
         frame = Image(*stamped, rig.views[tick % 5]), Image(*stamped, rig.below)
         delays.append(timed(stack.perceive, *frame) + timed(stack.plan, after, True))
     assert stack.planner.path, "it never tracked the pad"
-    print_delays("Image to setpoint, in one process", delays[25:])
+    print_delays(f"Image to setpoint, in one process with `threads` {threads}", delays[25:])
 
 
 def memory_mb(processes):
@@ -97,7 +97,8 @@ def over_dds(label, commands, rounds, rig):
 
 def landing_path(rounds, rig):
     print_header("640x480 RGB-D", "Median (ms)", "99th percentile (ms)")
-    in_one_process(rig)
+    for threads in (1, 2):
+        in_one_process(rig, threads)
     composed = command_for("uav_landing.composed")
     composed[3:3] = "detector", "tracker", "planner"
     layouts = {

@@ -150,7 +150,10 @@ def test_a_real_robots_raw_and_compressed_frames_agree(real_data):
     )
     assert len(pairs) == 5
     for name, pixels in pairs:
-        assert np.abs(pixels - originals[name].astype(int)).mean() <= (0 if "depth" in name else 5)
+        # These JPEGs lose up to 5.2 levels. With red and blue swapped it would be 8.3.
+        errors = pixels - originals[name].astype(int)
+        assert np.abs(errors).mean() <= (0 if "depth" in name else 6)
+        assert np.abs(errors.mean(axis=(0, 1))).max() < 1
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from itertools import count
+from itertools import count, cycle
 
 import cv2
 import numpy as np
@@ -431,8 +431,8 @@ def test_a_stalled_detector_skips_to_the_newest_frame_and_no_setpoint_waits(prob
 
 
 def test_composed_nodes_share_one_subscription_and_each_gets_the_image(probe, tmp_path):
-    with closing(BagReader(write(tmp_path / "bag", carried(4)))) as bag:
-        entries = iter(list(bag.messages(bag.types)))
+    with closing(BagReader(write(tmp_path / "bag", carried(1)))) as bag:
+        entries = cycle(list(bag.messages(bag.types)))
     known = topics.COLOUR, topics.DEPTH, topics.ODOMETRY, topics.CAMERA_INFO
     outputs = {t.name: Output(probe, replace(t, name=f"c/{t.name}")) for t in known}
     outputs["tf_static"] = Output(probe, topics.TF_STATIC)

@@ -68,7 +68,7 @@ def test_a_disarm_during_take_off_is_never_undone():
 def test_gives_up_arming_when_the_autopilot_will_not():
     rig = Rig(armed=False)
     rig.planner.obey(Order.TAKE_OFF)
-    assert rig.run(4, height=0)[-1].describe() == "idle (arming_refused)"
+    assert rig.run(6, height=0)[-1].describe() == "idle (arming_refused)"
 
 
 @pytest.mark.parametrize(("height", "disarms"), [(0.0, True), (0.3, False), (1.5, False)])

@@ -1,5 +1,6 @@
 """What every node shares: parameters from settings, guarded callbacks, and diagnostics."""
 
+import gc
 import time
 import traceback
 from collections import Counter
@@ -189,7 +190,9 @@ def run_node(make_node: Callable[[], Node], work: Callable[[Any], int] | None = 
         keep_blas_to_one_thread()
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         try:
-            return (work or spin)(make_node())
+            node = make_node()
+            gc.freeze()  # Or a full collection walks every library's objects, between two frames.
+            return (work or spin)(node)
         finally:
             rclpy.shutdown()
 
