@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -29,7 +30,8 @@ from uav_landing.replay.report import describe, write_replay_report
 from uav_landing.replay.scope import scope_of
 
 SUMMARY_VERSION = 1
-_BATCH = 24  # Events that are read, decoded and detected in ahead of the planner.
+_BATCH, _BATCHES = 8, 8  # Of events that are read, decoded and detected in ahead of the planner.
+_SWITCH_INTERVAL = 5e-4  # At Python's 5 ms, the detectors idle while their next image waits.
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Options:
 
 def replay(path: Path, out: Path, options: Options) -> dict[str, Any]:
     keep_blas_to_one_thread()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
     with closing(BagReader(path)) as bag:
         start_ns, end_ns = time_range(bag, options.start, options.end)
         inputs = Inputs(bag, options.given)
@@ -104,7 +107,7 @@ def replay(path: Path, out: Path, options: Options) -> dict[str, Any]:
 
 def _read_ahead(events: Iterator[Event]) -> Iterator[Event]:
     with ThreadPoolExecutor(1) as reader:
-        batch = reader.submit(list, islice(events, _BATCH))
-        while ready := batch.result():
-            batch = reader.submit(list, islice(events, _BATCH))
+        batches = deque(reader.submit(list, islice(events, _BATCH)) for _ in range(_BATCHES))
+        while ready := batches.popleft().result():
+            batches.append(reader.submit(list, islice(events, _BATCH)))
             yield from ready
