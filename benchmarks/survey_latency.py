@@ -28,7 +28,7 @@ def compare(rounds, rig):
             if surveys:
                 options = "-p", f"folder:={folder}"
                 commands["surveyor"] = command_for("crackdet_ros.survey.node", *options)
-            with children(commands):
+            with children(commands, one_session=True):
                 time.sleep(4)
                 for name, values in rig.play().items():
                     delays[name, surveys] += values

@@ -13,8 +13,13 @@ _PR_SET_PDEATHSIG = 1
 
 
 @contextmanager
-def children(commands: dict[str, list[str]]) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
-    """Run the commands for the length of the block. They stop even if this process is killed."""
+def children(
+    commands: dict[str, list[str]], one_session: bool = False
+) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
+    """Run the commands for the length of the block. They stop even if this process is killed.
+
+    Linux may weigh priorities only within a session, and `ros2 launch` keeps its nodes in one.
+    """
     stop_requested.listen()
     prctl = ctypes.CDLL(None).prctl
     processes = {}
@@ -23,7 +28,7 @@ def children(commands: dict[str, list[str]]) -> Iterator[dict[str, subprocess.Po
             # In their own sessions they get one signal from here, not a second from the terminal.
             processes[name] = subprocess.Popen(
                 command,
-                start_new_session=True,
+                start_new_session=not one_session,
                 preexec_fn=lambda: prctl(_PR_SET_PDEATHSIG, signal.SIGTERM),
             )
         yield processes

@@ -1,4 +1,4 @@
-"""The surveyor node. Its slow work has a thread that runs only while a core is idle."""
+"""The surveyor node. It runs only while a core is idle, and its slow work has a thread."""
 
 import os
 import sys
@@ -52,6 +52,8 @@ class SurveyorNode(StackNode[SurveyorSettings]):
         photos = topics.INSPECTION if is_raw else topics.compressed(topics.INSPECTION)
         self.subscribe(photos, self._then_update(viewer.add_photo), queue=2)
         self.serve(topics.SAVE_SURVEY, self._save)
+        if not self._in_lockstep:  # There, everything else waits for it.
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))  # The thread inherits it.
         Thread(target=self._work, daemon=True).start()
         runtime = self._surveyor.detector.runtime.description
         self.get_logger().info(f"The survey goes to {folder}, and runs with {runtime}")
@@ -83,7 +85,6 @@ class SurveyorNode(StackNode[SurveyorSettings]):
         return receive
 
     def _work(self) -> None:
-        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
         while True:
             try:
                 self._attempt(self._jobs.get(timeout=SAVE_PERIOD))
