@@ -74,9 +74,13 @@ class Probe(Node):
     def call(self, kind, name, **request):
         client = self.create_client(kind, name)
         self.until(client.service_is_ready)
-        reply = client.call_async(kind.Request(**request))
-        self.until(reply.done)
-        return reply.result()
+        # DDS drops the reply if the server has not yet discovered the new client.
+        for _ in range(12):
+            reply, patience = client.call_async(kind.Request(**request)), time.monotonic() + 5
+            self.until(lambda reply=reply, end=patience: reply.done() or time.monotonic() > end)
+            if reply.done():
+                return reply.result()
+        raise AssertionError(f"{name} never replied; the nodes say {self.said}")
 
 
 @pytest.fixture(scope="module")
